@@ -1,0 +1,1 @@
+"""Which positions on the verification line are faulty?"""

@@ -1,0 +1,1 @@
+"""What every layer shares: the canonical data, findings, messages and descriptions."""

@@ -1,0 +1,1 @@
+"""Which meters keep their accuracy in service?"""

@@ -1,0 +1,1 @@
+"""Load points, accuracy classes, legal limits and gross errors."""

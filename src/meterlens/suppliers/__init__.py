@@ -1,0 +1,1 @@
+"""Whose meters are best?"""

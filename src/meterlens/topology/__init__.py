@@ -1,0 +1,1 @@
+"""Which transformer really feeds each customer?"""
