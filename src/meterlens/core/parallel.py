@@ -29,7 +29,7 @@ def on_cores(
             yield from _in_order(partial(pool.submit, _on_one_core, solve), parts, workers)
     else:
         with threadpool_limits(1), ThreadPoolExecutor(workers) as threads:
-            yield from _in_order(partial(threads.submit, solve), parts, workers)
+            yield from _in_order(lambda part: threads.submit(solve, part), parts, workers)
 
 
 def on_cluster(
