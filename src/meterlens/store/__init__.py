@@ -1,0 +1,1 @@
+"""Runs, findings and verdicts, kept in SQLite or PostgreSQL."""
