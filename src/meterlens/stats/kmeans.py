@@ -140,7 +140,7 @@ def _scatter(x: Points, labels: Labels) -> tuple[Points, Labels, Labels, Points]
 
 
 def _totals(x: Points, labels: Labels, k: int) -> tuple[Points, Labels]:
-    sums = np.column_stack([np.bincount(labels, column, k) for column in x.T])
+    sums: np.ndarray = np.column_stack([np.bincount(labels, column, k) for column in x.T])
     return sums, np.bincount(labels, minlength=k)
 
 
