@@ -79,7 +79,7 @@ class Voltage:
     """Every group of curves starts at 00:00 on this day, and covers the same whole days."""
     days: int
     groups: tuple[Curves, ...]
-    """One for each sampling interval (5, 15, 30 or 60 minutes), finest first. All the channels
+    """One for each sampling interval (15, 30 or 60 minutes), finest first. All the channels
     of a meter are in one group."""
 
 

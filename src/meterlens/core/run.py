@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from meterlens.core.findings import Findings, LeftOut
@@ -36,3 +37,5 @@ class Run:
     """What the reading repaired or took for granted."""
     lang: str
     version: str
+    period: tuple[datetime, datetime] | None = None
+    """The first and last moment of the readings."""

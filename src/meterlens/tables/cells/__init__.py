@@ -1,0 +1,1 @@
+"""Columns of cells as people spell them, turned into text, numbers and times."""

@@ -1,0 +1,1 @@
+"""Files, frames and databases as sheets of cells, before any header is understood."""

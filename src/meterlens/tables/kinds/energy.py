@@ -1,0 +1,160 @@
+"""Daily energy, from kWh, from start and end registers, or from frozen registers."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from meterlens.core.data import Data, Energy
+from meterlens.tables import limits
+from meterlens.tables.kinds import registers
+from meterlens.tables.kinds.period import main_period
+from meterlens.tables.kinds.reader import Reader
+from meterlens.tables.rows import Rows
+
+EPOCH = date(1970, 1, 1)
+# For each direction: its daily figure, start register, end register and frozen register.
+FORWARD = ("kwh", "register_start", "register_end", "register")
+REVERSE = ("kwh_reverse", "reverse_start", "reverse_end", "register_reverse")
+SIDES = ("kwh_in", "kwh_out")
+
+
+class EnergyReader(Reader):
+    def read(self, rows: Rows) -> pl.DataFrame:
+        meters = rows.identifier("meter_id")
+        if wide := rows.part.layout.wide:
+            return pl.concat(
+                rows.table(meter_id=meters, kwh=rows.number(column)).with_columns(
+                    day=pl.lit((day - EPOCH).days, pl.Int32)
+                )
+                for column, day in wide.items()
+            ).drop_nulls("kwh")
+        day = rows.time("date" if rows.has("date") else "time", required=True).dt.date()
+        names = [name for name in (*FORWARD, *REVERSE, *SIDES) if rows.has(name)]
+        values = {name: rows.number(name) for name in names}
+        rows.leave_out(
+            pl.select(pl.all_horizontal(v.is_null() for v in values.values())).to_series(),
+            "empty",
+            names[0],
+        )
+        if rows.has("multiplier"):
+            values["multiplier"] = rows.number("multiplier")
+            unusable = (
+                values["multiplier"].fill_null(0).le(0) & rows.text("multiplier").is_not_null()
+            )
+            if rows.has("register") or rows.has("register_end"):
+                rows.leave_out(unusable, "bad_multiplier", "multiplier")
+            else:
+                self.log.note("kwh_not_multiplied", file=rows.part.sheet.name)
+        return rows.table(meter_id=meters, day=day.to_physical(), **values)
+
+    def finish(self, frame: pl.DataFrame, earlier: Data) -> Energy:
+        counts = frame["day"].value_counts().sort("day")
+        in_period = frame["day"].is_between(*main_period(*(cells.to_numpy() for cells in counts)))
+        self._leave_out_days("stray_date", frame.filter(~in_period))
+        frame = _with_ledger(frame.filter(in_period), earlier.ledger)
+        meter_ids = frame["meter_id"].unique().sort()
+        frame = frame.with_columns(
+            meter=pl.col("meter_id").cast(pl.Enum(meter_ids)).to_physical().cast(pl.Int32)
+        )
+        frame = frame.sort("meter", "day", maintain_order=True)
+        is_last = (pl.col("meter").diff(-1).ne_missing(0)) | (pl.col("day").diff(-1) != 0)
+        self._leave_out_days("repeated", frame.filter(~is_last))
+        frame = frame.filter(is_last)
+        forward, reverse = (self._use(frame, names, meter_ids) for names in (FORWARD, REVERSE))
+        spans = pl.concat([forward, reverse]).select(
+            first=(pl.col("day") - pl.col("days") + 1).min(), last=pl.col("day").max()
+        )
+        first, last = spans.row(0) if forward.height else (frame["day"][0],) * 2
+        shape = meter_ids.len(), last - first + 1
+        limits.check("matrix_cells", shape[0] * shape[1], self.source)
+        return Energy(
+            meter_ids,
+            EPOCH + timedelta(days=first),
+            _by_day(forward, first, shape),
+            _by_day(reverse, first, shape) if reverse.height else None,
+            ~np.isnan(_by_day(forward.filter(pl.col("days") > 1), first, shape)),
+        )
+
+    def _use(
+        self, frame: pl.DataFrame, names: tuple[str, ...], meter_ids: pl.Series
+    ) -> pl.DataFrame:
+        """Return one direction's kWh as `meter`, `day`, and the number of `days` it covers."""
+        kwh, start, end, frozen = (
+            pl.col(n) if n in frame else pl.lit(None, pl.Float64) for n in names
+        )
+        multiplier = pl.col("multiplier")
+        # An exported figure is trusted over registers only when their multiplier is not known.
+        is_daily = kwh.is_not_null() & (multiplier.is_null() | pl.coalesce(start, end).is_null())
+        use = frame.filter(is_daily).select("meter", "day", days=pl.lit(1, pl.Int32), kwh=kwh)
+        if any(name in frame for name in names[1:]):
+            reads = (
+                frame.filter(~is_daily)
+                .select(
+                    "meter",
+                    # A register frozen on a day was read at its first moment: the end of the day before.
+                    day=pl.col("day") - (frozen.is_not_null() & end.is_null()).cast(pl.Int32),
+                    start=start,
+                    end=pl.coalesce(end, frozen),
+                    multiplier=multiplier.fill_null(1),
+                )
+                .unique(["meter", "day"], keep="first", maintain_order=True)
+            )
+            advances = registers.intervals(reads).join(
+                reads, ["meter", "day"], maintain_order="left"
+            )
+            advances = advances.select(
+                "meter", "day", "days", kwh=(pl.col("used") * multiplier).round(6)
+            )
+            use = pl.concat([use, advances], how="vertical_relaxed").sort("meter", "day")
+        impossible = registers.is_impossible(use)
+        bad = use.filter(impossible)
+        self._leave_out_days(
+            "impossible_use", bad.with_columns(meter_id=meter_ids.gather(bad["meter"]))
+        )
+        return use.filter(~impossible)
+
+    def _leave_out_days(self, code: str, rows: pl.DataFrame) -> None:
+        self.leave_out(code, rows.with_columns(pl.col("day").cast(pl.Date)), "day")
+
+
+def _with_ledger(frame: pl.DataFrame, ledger: pl.DataFrame | None) -> pl.DataFrame:
+    """Take multipliers from the ledger, and tell forward from reverse in a line-loss export."""
+    frame = frame.with_columns(
+        pl.lit(None, pl.Float64).alias(name) for name in ("multiplier",) if name not in frame
+    )
+    has_sides = any(name in frame for name in SIDES)
+    is_transformer = pl.lit(False)
+    if ledger is not None and (has_sides or ledger["_multiplier"].count()):
+        known = ledger.select("meter_id", "role", "_multiplier")
+        frame = frame.join(known, "meter_id", "left", maintain_order="left")
+        from_ledger = pl.when(pl.col("_multiplier") > 0).then("_multiplier")
+        frame = frame.with_columns(pl.coalesce("multiplier", from_ledger))
+        is_transformer = pl.col("role").eq_missing("transformer")
+    if not has_sides:
+        return frame
+    # Energy "into the area" is forward for its transformer and reverse for its customers, but
+    # some systems speak of the meter instead. Forward is the side on which such meters mostly run.
+    frame = frame.with_columns(_head=is_transformer)
+    into, out_of, kwh, reverse = (
+        pl.col(name) if name in frame else pl.lit(None, pl.Float64)
+        for name in (*SIDES, "kwh", "kwh_reverse")
+    )
+    runs_in = (into.fill_null(0) > out_of.fill_null(0)).cast(pl.Int32) - (
+        into.fill_null(0) < out_of.fill_null(0)
+    )
+    runs_in = runs_in.sum().over("_head") > 0
+    return frame.with_columns(
+        kwh=pl.coalesce(kwh, pl.when(runs_in).then(into).otherwise(out_of)),
+        kwh_reverse=pl.coalesce(reverse, pl.when(runs_in).then(out_of).otherwise(into)),
+    )
+
+
+def _by_day(use: pl.DataFrame, first: int, shape: tuple[int, int]) -> NDArray[np.float64]:
+    meter, day, days, kwh = (use[name].to_numpy() for name in ("meter", "day", "days", "kwh"))
+    row = np.repeat(np.arange(use.height), days)
+    days_back = np.arange(len(row)) - (np.cumsum(days) - days)[row]
+    matrix = np.full(shape, np.nan)
+    matrix[meter[row], day[row] - days_back - first] = (kwh / days)[row]
+    return matrix

@@ -1,0 +1,236 @@
+"""Verification errors, long or with a column for each load point."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from meterlens.core.data import Data, Errors
+from meterlens.core.message import Message
+from meterlens.core.problems import InputError
+from meterlens.metrology.load_points import BASES, parse_load_point
+from meterlens.tables.cells.text import as_text
+from meterlens.tables.kinds import attempts, error_values, visits
+from meterlens.tables.kinds.assets import accuracy_classes, fill_from_assets
+from meterlens.tables.kinds.reader import Reader
+from meterlens.tables.rows import Rows
+from meterlens.tables.vocabulary import WORDS, fold
+from meterlens.tables.wide_headers import Point, read_point, stage_named_in
+
+PLACE = ("line", "unit", "bench", "position")
+SHARED = (
+    "meter_id",
+    "manufacturer",
+    "batch",
+    "accuracy_class",
+    "stage",
+    "tested_at",
+    "time",
+    *PLACE,
+)
+POINT = ("load_point", "current", "power_factor", "quantity", "element")
+QUANTITY_SIGNS = {
+    "forward_active": "",
+    "forward_reactive": "Q+",
+    "reverse_active": "P-",
+    "reverse_reactive": "Q-",
+}
+
+
+class ErrorsReader(Reader):
+    """Gathers visits, the runs of rows that share a meter, place and time, and their readings."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._points: dict[Point, int] = {}
+        self._readings: list[pl.DataFrame] = []
+
+    def read(self, rows: Rows) -> pl.DataFrame:
+        if rows.has("stage"):
+            rows.code("stage")
+        if rows.part.layout.wide:
+            return self._read_wide(rows)
+        readings = rows.table(
+            point=self._read_points(rows), error=error_values.long_errors(rows), **_marks(rows)
+        )
+        heads, lengths = rows.remaining().runs(SHARED)
+        self._readings.append(readings)
+        return _visits(heads).with_columns(size=lengths)
+
+    def _read_wide(self, rows: Rows) -> pl.DataFrame:
+        wide = rows.part.layout.wide
+        errors = dict(zip(wide, error_values.wide_errors(rows), strict=True))
+        tested = {column: rows.text(column).is_not_null() for column in wide}
+        rows.leave_out(
+            ~pl.select(pl.any_horizontal(tested.values())).to_series(), "empty", next(iter(wide))
+        )
+        said = {name: rows.code(name).cast(pl.String) for name in ("quantity", "element")}
+        marks = _marks(rows)
+        index = pl.int_range(len(rows), dtype=pl.UInt32, eager=True)
+        heads = _visits(rows.remaining()).with_columns(rows.table(index=index))
+        frames = []
+        for stage in dict.fromkeys(point.stage for point in wide.values()):
+            readings = (
+                pl.concat(
+                    rows.table(
+                        index=index,
+                        point=self._wide_points(point, said),
+                        error=errors[column],
+                        tested=tested[column],
+                        **marks,
+                    )
+                    for column, point in wide.items()
+                    if point.stage == stage
+                )
+                .filter("tested")
+                .sort("index", maintain_order=True)
+            )
+            self._readings.append(readings.drop("index", "tested"))
+            sizes = readings.group_by("index").agg(size=pl.len().cast(pl.Int32))
+            frame = heads.join(sizes, "index", maintain_order="left").drop("index")
+            frames.append(
+                frame.with_columns(stage=pl.lit(stage, pl.Categorical)) if stage else frame
+            )
+        return pl.concat(frames)
+
+    def _wide_points(self, point: Point, said: dict[str, pl.Series]) -> pl.Series:
+        frame = pl.DataFrame(said)
+        pairs = frame.unique()
+        codes = [self._code(point, *pair) for pair in pairs.rows()]
+        pairs = pairs.with_columns(point=pl.Series(codes, dtype=pl.UInt16))
+        return frame.join(pairs, list(said), "left", nulls_equal=True, maintain_order="left")[
+            "point"
+        ]
+
+    def _read_points(self, rows: Rows) -> pl.Series:
+        columns = {
+            name: rows.code(name) if name in ("quantity", "element") else rows.cells(name)
+            for name in POINT
+            if rows.has(name)
+        }
+        if "element" in columns:
+            rows.leave_out(columns["element"] == "difference", "difference", "element")
+        frame = pl.DataFrame(columns)
+        distinct = frame.unique()
+        texts = pl.DataFrame(as_text(cells).alias(cells.name) for cells in distinct)
+        own = rows.part.reading.values.get("load_point", {})
+        codes = [
+            self._code(_point(row, own), row.get("quantity"), row.get("element"))
+            for row in texts.iter_rows(named=True)
+        ]
+        distinct = distinct.with_columns(point=pl.Series(codes, dtype=pl.UInt16))
+        points = frame.join(
+            distinct, list(columns), "left", nulls_equal=True, maintain_order="left"
+        )["point"]
+        rows.leave_out(
+            points.is_null(), "unknown_point", "load_point" if rows.has("load_point") else "current"
+        )
+        return points
+
+    def _code(self, point: Point | None, quantity: str | None, element: str | None) -> int | None:
+        if point is None:
+            return None
+        whole = Point(
+            point.load_point,
+            point.quantity or quantity or "forward_active",
+            point.element or element or "ABC",
+        )
+        return self._points.setdefault(whole, len(self._points))
+
+    def finish(self, frame: pl.DataFrame, earlier: Data) -> Errors:
+        readings = pl.concat(self._readings, how="diagonal_relaxed", rechunk=True)
+        self._readings.clear()
+        tests, runs = visits.into_tests(frame)
+        tests = fill_from_assets(tests, earlier.meters, ("batch", "manufacturer", "accuracy_class"))
+        if "stage" in self.needs:
+            tests = visits.with_stages(tests, self.log)
+        if lacking := [name for name in self.needs if not tests[name].count()]:
+            raise InputError(
+                *(Message(f"tables.problem.no_{name}", file=self.source) for name in lacking)
+            )
+        used = set(readings["point"].unique())
+        points = sorted((point for point, code in self._points.items() if code in used), key=_order)
+        recode = np.zeros(len(self._points), np.uint16)
+        recode[[self._points[point] for point in points]] = np.arange(len(points))
+        readings = readings.with_columns(point=recode[readings["point"].to_numpy()])
+        return Errors(
+            tests.drop("_sheet"),
+            _points_table(points),
+            attempts.settle(readings, runs, tests, self),
+        )
+
+
+def _visits(heads: Rows) -> pl.DataFrame:
+    named = (
+        stage_named_in(heads.part.sheet.name)
+        if not heads.part.sheet.has_names or heads.part.sheet.sha256
+        else None
+    )
+    stage = heads.code("stage").cast(pl.String)
+    return pl.DataFrame(
+        {
+            "meter_id": heads.identifier("meter_id"),
+            "tested_at": heads.time("tested_at", clock="time"),
+            "manufacturer": heads.text("manufacturer"),
+            "accuracy_class": accuracy_classes(heads),
+            "stage": stage.fill_null(named) if named and not heads.has("stage") else stage,
+            **{name: heads.identifier(name) for name in ("batch", *PLACE)},
+        }
+    ).with_columns(pl.exclude("meter_id", "tested_at").cast(pl.Categorical))
+
+
+def _marks(rows: Rows) -> dict[str, pl.Series]:
+    """Return the columns that say which attempt a reading is, and the lab's limits for it."""
+    marks = {name: rows.number(name) for name in ("limit_low", "limit_high") if rows.has(name)}
+    if rows.has("attempt"):
+        marks["attempt"] = rows.number("attempt").cast(pl.Int32, strict=False)
+    if rows.has("valid"):
+        marks["superseded"] = rows.code("valid") == "no"
+    return marks
+
+
+def _point(row: dict[str, str | None], own: Any) -> Point | None:
+    if text := row.get("load_point"):
+        text = next((meant for word, meant in own.items() if fold(word) == fold(text)), text)
+        if point := read_point(text):
+            return point
+    current, factor = (
+        WORDS["codes"][name].get(fold(text).zfill(2), text)
+        if fold(text := row.get(name) or "").isdigit()
+        and float(text.replace(",", ".").rstrip(".") or 0).is_integer()
+        else text
+        for name in ("current", "power_factor")
+    )
+    return read_point(f"{current or row.get('load_point') or ''}, {factor}")
+
+
+def _order(point: Point) -> tuple[Any, ...]:
+    """Forward active on all elements first; within each power factor, from heavy load to light."""
+    load = parse_load_point(point.load_point)
+    assert load is not None
+    in_ib = dict(zip(BASES, (100, 1, 1, 0.1, 0.05, 0.004), strict=True))[load.base] * load.multiple
+    return (
+        point.quantity,
+        point.element != "ABC",
+        point.element,
+        load.power_factor != "1.0",
+        load.power_factor,
+        -in_ib,
+        load.base,
+    )
+
+
+def _points_table(points: list[Point]) -> pl.DataFrame:
+    names = [
+        " ".join(
+            filter(
+                None,
+                (QUANTITY_SIGNS[str(quantity)], "" if element == "ABC" else element, load_point),
+            )
+        )
+        for load_point, quantity, element, _ in points
+    ]
+    rows = [point[:3] for point in points]
+    return pl.DataFrame(rows, ["load_point", "quantity", "element"], orient="row").with_columns(
+        name=pl.Series(names)
+    )

@@ -1,0 +1,65 @@
+"""The ledger: each meter's area on record, and whether it counts in the area's balance."""
+
+import polars as pl
+
+from meterlens.core.data import Data
+from meterlens.tables.kinds.assets import further_columns
+from meterlens.tables.kinds.reader import Reader
+from meterlens.tables.rows import Rows
+
+CARRIED = ("customer_no", "customer_name", "address", "meter_box", "area_name")
+# Any of these can put a meter outside the balance, whatever its role.
+MARKS = ("level", "main_or_backup", "status")
+
+
+class LedgerReader(Reader):
+    def read(self, rows: Rows) -> pl.DataFrame:
+        area = rows.identifier("area_id")
+        rows.leave_out(area.is_null(), "empty", "area_id")
+        return rows.table(
+            meter_id=rows.identifier("meter_id"),
+            area_id=area,
+            role=_roles(rows),
+            feeder=rows.text("feeder"),
+            _multiplier=rows.number("multiplier"),
+            **{name: rows.text(name) for name in CARRIED if rows.has(name)},
+            **further_columns(rows),
+        )
+
+    def finish(self, frame: pl.DataFrame, earlier: Data) -> pl.DataFrame:
+        frame = frame.drop("_sheet").sort("meter_id", maintain_order=True)
+        if frame["meter_id"].is_unique().all():
+            return frame
+        # A retired record gives way to the meter's present one.
+        counts = pl.col("role") != "other"
+        present = frame.select(counts | ~counts.any().over("meter_id")).to_series()
+        self.leave_out("retired_record", frame.filter(~present), "area_id")
+        frame = frame.filter(present)
+        disputed = frame.select(
+            counts & (pl.struct("area_id", "role").n_unique().over("meter_id") > 1)
+        ).to_series()
+        self.leave_out("two_areas", frame.filter(disputed), "area_id")
+        frame = frame.filter(~disputed)
+        self.leave_out("repeated", frame.filter(~pl.col("meter_id").is_first_distinct()))
+        return frame.unique("meter_id", keep="first", maintain_order=True)
+
+
+def _roles(rows: Rows) -> pl.Series:
+    said = pl.DataFrame(
+        {name: rows.code(name, "role", drop_unknown=False) for name in ("role", "purpose")}
+        | {name: rows.code(name, drop_unknown=False) for name in MARKS}
+    ).cast(pl.String)
+    roles = said.select(
+        pl.coalesce(
+            pl.when(pl.any_horizontal(pl.all() == role)).then(pl.lit(role))
+            for role in ("other", "transformer", "customer")
+        )
+    ).to_series()
+    # An unknown purpose may be generation, so the customer's type alone does not settle it.
+    unknown = roles.is_null() | (
+        said["purpose"].is_null() & rows.text("purpose").is_not_null() & (roles == "customer")
+    )
+    if said["purpose"].null_count() == len(rows):
+        unknown = roles.is_null()
+    rows.leave_out(unknown, "unknown_role", "role" if rows.has("role") else "purpose", drop=False)
+    return roles.set(unknown, "other")

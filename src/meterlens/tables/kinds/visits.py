@@ -1,0 +1,103 @@
+"""Putting an export's runs of rows together into tests, and telling first tests from returns."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from meterlens.tables.log import Log
+
+# Some systems stamp each load point with its own time; a meter stays on a position for hours.
+LONGEST_PAUSE = timedelta(hours=4)
+SHORTEST_SERVICE = timedelta(days=180)
+PLACE = ("stage", "line", "unit", "position")
+ATTRIBUTES = ("manufacturer", "batch", "accuracy_class")
+
+
+def into_tests(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the tests, and the runs of readings (`start`, `size`) sorted by their `test`."""
+    start = pl.col("size").cast(pl.Int64).cum_sum() - pl.col("size")
+    visits = _with_one_unit(visits).with_columns(start=start)
+    visits = visits[visits["meter_id"].arg_sort()].with_columns(meter=pl.col("meter_id").rle_id())
+    if visits["meter"][-1] + 1 == visits.height:  # each meter once: the usual case
+        visits = tests = visits.with_row_index("test")
+    else:
+        visits = _numbered(visits)
+        tests = visits.filter(pl.col("test").diff().ne_missing(0))
+        for name in ATTRIBUTES:
+            if 0 < visits[name].null_count() < visits.height:
+                known = visits.group_by("test").agg(pl.col(name).drop_nulls().first()).sort("test")
+                tests = tests.with_columns(known[name])
+    runs = visits.select("test", "meter", "start", "size", "tested_at", "_sheet")
+    return tests.select("meter_id", "tested_at", *ATTRIBUTES, *PLACE, "_sheet"), runs
+
+
+def _with_one_unit(visits: pl.DataFrame) -> pl.DataFrame:
+    """State Grid numbers both benches and units, and either may be what tells units apart."""
+    if visits["bench"].count():
+        units, benches, both = (
+            visits.n_unique(["line", *names]) for names in (["unit"], ["bench"], ["bench", "unit"])
+        )
+        if not visits["unit"].count() or units < benches == both:
+            visits = visits.with_columns(unit="bench")
+        elif units < both:
+            joined = pl.concat_str("bench", "unit", separator="-", ignore_nulls=True)
+            visits = visits.with_columns(unit=joined.cast(pl.Categorical))
+    return visits.drop("bench")
+
+
+def _changes(*names: str) -> pl.Expr:
+    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in names)
+
+
+def _numbered(visits: pl.DataFrame) -> pl.DataFrame:
+    """Number the tests in order of meter and time. A whole set of readings again is a new test."""
+    time, size = pl.col("tested_at"), pl.col("size")
+    is_alone = pl.col("meter").diff().ne_missing(0) & pl.col("meter").diff(-1).ne_missing(0)
+    again = (
+        visits.filter(~is_alone)
+        .sort("meter", *PLACE, "tested_at", "start")
+        .with_columns(moment=_changes("meter", *PLACE, "tested_at").cum_sum())
+        .with_columns(
+            stay=(
+                _changes("meter", *PLACE) | (time.diff() > LONGEST_PAUSE).fill_null(False)
+            ).cum_sum(),
+            readings=size.sum().over("moment", "_sheet"),
+        )
+    )
+    readings = pl.col("readings")
+    is_whole = _changes("moment") & (readings >= 3) & (2 * readings > readings.max().over("stay"))
+    again = again.with_columns(is_whole=is_whole).with_columns(
+        group=(
+            _changes("stay")
+            | (pl.col("is_whole") & (pl.col("is_whole").cum_sum().over("stay") > 1))
+        ).cum_sum()
+    )
+    again = again.with_columns(began=time.min().over("group"))
+    return (
+        pl.concat(
+            [visits.filter(is_alone), again.select(*visits.columns, "group", "began")],
+            how="diagonal",
+        )
+        .sort("meter", "began", "group", maintain_order=True)
+        .with_columns(test=(_changes("meter", "group").cum_sum() - 1).cast(pl.UInt32))
+    )
+
+
+def with_stages(tests: pl.DataFrame, log: Log) -> pl.DataFrame:
+    """Where the files do not say, a test long after the meter's earliest one is its return."""
+    stage, time = pl.col("stage").cast(pl.String), pl.col("tested_at")
+    if not tests["stage"].has_nulls():
+        return tests
+    is_late = time - time.min().over("meter_id") >= SHORTEST_SERVICE
+    tests = tests.with_columns(is_late=is_late).with_columns(
+        inferred=pl.when(pl.col("is_late").any().over("meter_id")).then(
+            pl.when("is_late").then(pl.lit("return")).when(~pl.col("is_late")).then(pl.lit("first"))
+        )
+    )
+    # A meter tested once goes with the rest of its sheet, if they all are of one stage.
+    said = pl.coalesce(stage, "inferred").drop_nulls()
+    of_sheet = pl.when(said.n_unique() == 1).then(said.first()).over("_sheet")
+    filled = tests.with_columns(stage=pl.coalesce(stage, "inferred", of_sheet).cast(pl.Categorical))
+    if count := tests["stage"].null_count() - filled["stage"].null_count():
+        log.note("stages_by_date", count=count, days=SHORTEST_SERVICE.days)
+    return filled.drop("is_late", "inferred")

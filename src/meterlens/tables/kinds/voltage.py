@@ -1,0 +1,211 @@
+"""Voltage curves: long, a day to a row, or a column for each phase, at any mix of rates."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from meterlens.core.data import Curves, Data, Voltage
+from meterlens.tables import limits
+from meterlens.tables.kinds.period import main_period
+from meterlens.tables.kinds.reader import Reader
+from meterlens.tables.rows import Rows
+
+EPOCH = date(1970, 1, 1)
+DAY = 1440
+# Systems write 0 or a row of nines for no reading, and an unwired phase floats at a few volts.
+LOWEST, HIGHEST = 30, 900
+PHASES = pl.Enum(["A", "B", "C"])
+PHASE_COLUMNS = {"volts_a": "A", "volts_b": "B", "volts_c": "C"}
+RARE = 0.05  # a meter's rate is that of nearly all its readings
+
+
+@dataclass(frozen=True)
+class Block:
+    """Readings in runs of one channel, which is far smaller than naming the channel for each."""
+
+    channels: NDArray[np.uint32]
+    lengths: NDArray[np.int32]
+    minutes: NDArray[np.int32]
+    volts: NDArray[np.float32]
+
+
+class VoltageReader(Reader):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._blocks: list[Block] = []
+        self._labels = pl.Categories.random()
+        self._days: Counter[int] = Counter()
+
+    def read(self, rows: Rows) -> pl.DataFrame:
+        layout = rows.part.layout
+        phases = (
+            rows.code("phase").cast(pl.String).cast(PHASES, strict=False)
+            if rows.has("phase")
+            else None
+        )
+        times = rows.time("date", clock="time", required=True)
+        minutes = ((times.dt.epoch("s") + 30) // 60).cast(pl.Int32, strict=False)
+        index = pl.int_range(len(rows), dtype=pl.UInt32, eager=True)
+        if layout.wide:
+            volts = {str(column): rows.number(column) for column in layout.wide}
+            table = rows.table(index=index, minutes=minutes // DAY * DAY, **volts)
+            grid = table.drop("index", "minutes").cast(pl.Float32).to_numpy()
+            offsets = np.array(list(layout.wide.values()), np.int32)
+            return self._keep(
+                rows, table, phases, table["minutes"].to_numpy()[:, None] + offsets, grid
+            )
+        frames = []
+        for name in filter(rows.has, ("volts",) if rows.has("volts") else PHASE_COLUMNS):
+            values = rows.number(name, required=name == "volts").cast(pl.Float32)
+            table = rows.table(index=index, minutes=minutes, volts=values)
+            if name in PHASE_COLUMNS:
+                phases = pl.repeat(PHASE_COLUMNS[name], len(rows), dtype=PHASES, eager=True)
+            frames.append(
+                self._keep(
+                    rows,
+                    table,
+                    phases,
+                    *(table[c].to_numpy()[:, None] for c in ("minutes", "volts")),
+                )
+            )
+        return pl.concat(frames)
+
+    def _keep(
+        self,
+        rows: Rows,
+        table: pl.DataFrame,
+        phases: pl.Series | None,
+        minutes: NDArray[np.int32],
+        volts: NDArray[np.float32],
+    ) -> pl.DataFrame:
+        """Store rows × times of readings. Return the channels that they belong to."""
+        valid = (volts > LOWEST) & (volts < HIGHEST)
+        count = int(np.count_nonzero(valid))
+        self.log.leave_out(
+            rows.part.sheet.name, "no_voltage", int(np.count_nonzero(~np.isnan(volts))) - count
+        )
+        heads, lengths = rows.runs(["meter_id", "phase"])
+        starts = np.cumsum(lengths) - lengths
+        per_row = np.zeros(len(rows), np.int32)
+        per_row[table["index"].to_numpy()] = valid.sum(axis=1)
+        lengths = np.add.reduceat(per_row, starts)
+        channels = pl.DataFrame({"meter_id": heads.identifier("meter_id")}).with_columns(
+            phase=pl.lit(None, PHASES) if phases is None else phases.gather(starts)
+        )
+        label = pl.concat_str(pl.col("phase").cast(pl.String).fill_null("-"), "meter_id")
+        channels = channels.with_columns(
+            label=label.cast(pl.Categorical(self._labels)).to_physical()
+        )
+        if count:
+            block = Block(channels["label"].to_numpy(), lengths, minutes[valid], volts[valid])
+            self._blocks.append(block)
+            days = pl.Series(block.minutes // DAY).value_counts()
+            self._days.update(dict(days.iter_rows()))
+        return (
+            channels.filter(lengths > 0)
+            .unique("label")
+            .with_columns(_held=label.cast(pl.Categorical(self._labels)))
+        )
+
+    def finish(self, frame: pl.DataFrame, earlier: Data) -> Voltage:
+        days = np.array(sorted(self._days.items()))
+        first, last = main_period(days[:, 0], days[:, 1])
+        length = last - first + 1
+        labels = _with_true_phases(frame.unique("label")).join(self._quarters(frame), "label")
+        labels = labels.with_columns(minutes=_interval())
+        size = int(labels["label"].to_numpy().max()) + 1
+        starts, steps, groups, cells = np.zeros(size, np.int64), np.ones(size, np.int32), [], 0
+        for (minutes,), group in sorted(labels.partition_by("minutes", as_dict=True).items()):
+            channels = group.select("meter_id", "phase").unique().sort("meter_id", "phase")
+            rows = group.join(
+                channels.with_row_index("row"), ["meter_id", "phase"], nulls_equal=True
+            )
+            width = length * DAY // minutes
+            starts[rows["label"].to_numpy()] = (
+                cells + rows["row"].to_numpy().astype(np.int64) * width
+            )
+            steps[rows["label"].to_numpy()] = minutes
+            groups.append((channels.cast({"phase": pl.String}), minutes, cells, width))
+            cells += channels.height * width
+        limits.check("matrix_cells", cells, self.source)
+        volts = self._fill(cells, starts, steps, first * DAY, length * DAY)
+        curves = tuple(
+            Curves(
+                channels, minutes, volts[start : start + channels.height * width].reshape(-1, width)
+            )
+            for channels, minutes, start, width in groups
+        )
+        return Voltage(EPOCH + timedelta(days=first), length, curves)
+
+    def _quarters(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Count each channel's readings, and those nearest to a half or a quarter past."""
+        size = int(frame["label"].to_numpy().max()) + 1
+        counts = np.zeros((3, size))
+        for block in self._blocks:
+            quarter = (block.minutes + 7) // 15
+            used = block.lengths > 0
+            starts = (np.cumsum(block.lengths) - block.lengths)[used]
+            half, odd = (
+                np.add.reduceat(mask, starts, dtype=np.int32)
+                for mask in (quarter & 3 == 2, quarter & 1)
+            )
+            for row, weights in enumerate((block.lengths[used], half, odd)):
+                counts[row] += np.bincount(block.channels[used], weights, size)
+        return pl.DataFrame(counts, ["readings", "half", "odd"], orient="col").with_row_index(
+            "label"
+        )
+
+    def _fill(
+        self,
+        cells: int,
+        starts: NDArray[np.int64],
+        steps: NDArray[np.int32],
+        first: int,
+        length: int,
+    ) -> NDArray[np.float32]:
+        """Put each reading at its nearest time; one taken on the dot outranks the others."""
+        volts = np.full(cells, np.nan, np.float32)
+        placed = strays = 0
+        self._blocks.reverse()
+        while self._blocks:
+            block = self._blocks.pop()
+            channels = np.where(block.lengths > 0, block.channels, 0)
+            step = np.repeat(steps[channels], block.lengths)
+            column = (block.minutes - first + step // 2) // step
+            cell, nearest = np.repeat(starts[channels], block.lengths) + column, column * step
+            inside = (column >= 0) & (nearest < length)
+            exact = inside & (nearest == block.minutes - first)
+            if exact.all():
+                volts[cell] = block.volts
+            else:
+                near = np.flatnonzero(inside & ~exact)
+                near = near[np.isnan(volts[cell[near]])]
+                volts[cell[near]] = block.volts[near]
+                volts[cell[exact]] = block.volts[exact]
+            placed += int(np.count_nonzero(inside))
+            strays += int(np.count_nonzero(~inside))
+        self.log.leave_out(self.source, "stray_date", strays)
+        self.log.leave_out(
+            self.source, "repeated_voltage", placed - int(np.count_nonzero(~np.isnan(volts)))
+        )
+        return volts
+
+
+def _with_true_phases(labels: pl.DataFrame) -> pl.DataFrame:
+    """Systems label every single-phase meter "A": a label means a phase only beside another."""
+    phase = pl.col("phase").fill_null("A")
+    return labels.with_columns(phase=pl.when(phase.n_unique().over("meter_id") > 1).then(phase))
+
+
+def _interval() -> pl.Expr:
+    readings, half, odd = (
+        pl.col(name).sum().over("meter_id") for name in ("readings", "half", "odd")
+    )
+    return (
+        pl.when(odd > RARE * readings).then(15).when(half > RARE * readings).then(30).otherwise(60)
+    )
