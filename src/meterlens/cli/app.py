@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from meterlens import __version__
-from meterlens.cli import analyses, demo, inspecting
+from meterlens.cli import analyses, demo, inspecting, workbench
 from meterlens.cli.arguments import help_text
 from meterlens.core.language import LANGUAGES, system_language
 from meterlens.core.problems import InputError
@@ -43,6 +43,6 @@ def _parser(lang: str) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"meterlens {__version__}")
     parser.add_argument("--lang", choices=LANGUAGES, help=help_text("cli.help.lang", lang))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, analyses, inspecting):
+    for module in (demo, analyses, inspecting, workbench):
         module.add_commands(commands, lang)
     return parser

@@ -50,13 +50,15 @@ def apply(connection: Connection, run_id: int, survey: Survey) -> None:
     changes: dict[int, str] = {}
     for flag in survey.flags:
         known = latest.pop(flag.subject, None)
-        if known is None or (known.state in CLOSED and is_new_evidence(known, flag, survey)):
+        if known is None or _starts_afresh(known, flag, survey):
             raised.append(_episode(run_id, flag, survey, known))
             succeeded += [known.id] if known else []
         elif known.state in CLOSED:
             changes[known.id] = "held"
         else:
-            changes[known.id] = "returned" if known.change == "gone" else "still"
+            changes[known.id] = (
+                "returned" if known.change == "gone" and known.raised_in else "still"
+            )
             refreshed.append({"number": known.id, **_evidence(flag, survey)})
     for known in latest.values():
         if change := _without_flag(known, survey):
@@ -77,7 +79,13 @@ def apply(connection: Connection, run_id: int, survey: Survey) -> None:
         connection.execute(insert(sightings), seen)
 
 
-def is_new_evidence(closed: Record, flag: Flag, survey: Survey) -> bool:
+def _starts_afresh(known: Record, flag: Flag, survey: Survey) -> bool:
+    if known.state in CLOSED:
+        return _is_new_evidence(known, flag, survey)
+    return known.state == "open" and known.raised_in is None
+
+
+def _is_new_evidence(closed: Record, flag: Flag, survey: Survey) -> bool:
     """Tell whether a flag rests on something that the crew's visit could not have settled."""
     different = flag.claim != closed.claim
     if survey.period is None:
@@ -126,7 +134,7 @@ def _episode(run_id: int, flag: Flag, survey: Survey, last: Record | None) -> di
         "term": flag.term,
         "episode": last.episode + 1 if last else 1,
         "state": "open",
-        "change": "returned" if last else "new",
+        "change": "returned" if last and last.state in CLOSED else "new",
         "raised_in": run_id,
         **_evidence(flag, survey),
     }

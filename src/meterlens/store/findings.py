@@ -14,10 +14,13 @@ STATES = ("open", "confirmed", "rejected", "repaired")
 # An open finding that a later run cleared needs no visit, so it is listed apart.
 LISTS = (*STATES, "gone")
 LIST = case(
+    (and_(findings.c.state == "open", findings.c.raised_in.is_(None)), "unlisted"),
     (and_(findings.c.state == "open", findings.c.change == "gone"), "gone"),
     else_=findings.c.state,
 )
-_DESCRIBED = select(findings, sheets.c.description, sheets.c.run_id).join_from(findings, sheets)
+_DESCRIBED = select(findings, LIST.label("list"), sheets.c.description, sheets.c.run_id).join_from(
+    findings, sheets
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def count(store: Store, selection: Selection) -> dict[str, int]:
     """Return how many findings each list has."""
     lists = select(LIST.label("name")).where(*selection.conditions()).subquery()
     counted = store.rows(select(lists.c.name, func.count()).group_by(lists.c.name))
-    return dict.fromkeys(LISTS, 0) | dict(counted)
+    return {name: dict(counted).get(name, 0) for name in LISTS}
 
 
 def about(store: Store, term: str, limit: int) -> list[Record]:

@@ -1,6 +1,6 @@
 """Uploaded files, what each was taken for, and the corrections remembered for each layout."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import delete, insert, select, update
@@ -9,18 +9,15 @@ from meterlens.store.database import Store
 from meterlens.store.schema import Record, layouts, now, uploads
 
 
-def add(store: Store, name: str, folder: str, size: int, by: str, demo: bool = False) -> int:
-    statement = insert(uploads).values(
-        name=name,
-        folder=folder,
-        size=size,
-        demo=demo,
-        uploaded_by=by,
-        uploaded_at=now(),
-        revision=0,
-    )
+def add(store: Store, files: Sequence[tuple[str, str, int]], by: str, demo: bool) -> list[int]:
+    """Register each (name, folder, size). Files that came together share their time."""
+    shared = {"demo": demo, "uploaded_by": by, "uploaded_at": now(), "revision": 0}
+    statement = insert(uploads).values(shared).returning(uploads.c.id)
     with store.writing() as connection:
-        return connection.execute(statement.returning(uploads.c.id)).scalar_one()
+        return [
+            connection.execute(statement.values(name=name, folder=folder, size=size)).scalar_one()
+            for name, folder, size in files
+        ]
 
 
 def get(store: Store, upload_id: int) -> Record | None:

@@ -1,0 +1,1 @@
+"""The web application: from an uploaded file to a closed finding."""

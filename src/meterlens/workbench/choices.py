@@ -1,0 +1,76 @@
+"""For each input of an analysis, the files and results on offer and the likeliest of them."""
+
+from dataclasses import dataclass
+
+from meterlens.core.spec import Analysis, Input
+from meterlens.store import runs, uploads
+from meterlens.store.database import Store
+from meterlens.store.schema import Record
+from meterlens.workbench.orders import PRODUCTS
+
+MOST_OFFERED = 60
+
+
+@dataclass(frozen=True)
+class Choice:
+    input: Input
+    is_product: bool
+    offered: list[Record]
+    suggested: list[Record]
+
+
+def choices(store: Store, analysis: Analysis, file: Record | None = None) -> list[Choice]:
+    """Suggest the newest drop of files that suits, or the drop that `file` came in."""
+    offers = {wanted: _offered(store, analysis, wanted) for wanted in analysis.inputs}
+    main = next(iter(offers))
+    if file is None:
+        file = next(iter(_suitable(main, offers[main])), None)
+    return [
+        Choice(
+            wanted, wanted.kind in PRODUCTS, offered, _suggested(analysis, wanted, offered, file)
+        )
+        for wanted, offered in offers.items()
+    ]
+
+
+def lacking(analysis: Analysis, made: list[Choice]) -> list[Input]:
+    """Return the inputs for which the user still has to supply something."""
+    empty = [choice.input for choice in made if not choice.suggested]
+    none_of = set(analysis.any_of) <= {wanted.name for wanted in empty}
+    return [w for w in empty if w.required or (none_of and w.name in analysis.any_of)]
+
+
+def _offered(store: Store, analysis: Analysis, wanted: Input) -> list[Record]:
+    if wanted.kind in PRODUCTS:
+        return runs.newest(store, MOST_OFFERED, analysis=PRODUCTS[wanted.kind][0], state="done")
+    # The demo's files are named after the analysis that they were made for.
+    return [
+        upload
+        for upload in uploads.newest(store, MOST_OFFERED, kind=wanted.kind)
+        if not upload.demo or upload.name.startswith(f"{analysis.name}-")
+    ]
+
+
+def _suitable(wanted: Input, offered: list[Record]) -> list[Record]:
+    def has_needs(upload: Record) -> bool:
+        columns = (upload.inspection or {}).get("columns", [])
+        return set(wanted.needs) <= {column["name"] for column in columns}
+
+    readable = [upload for upload in offered if not (upload.inspection or {}).get("problems")]
+    # The asset file may yet supply a column that no file has.
+    return [upload for upload in readable if has_needs(upload)] or readable
+
+
+def _suggested(
+    analysis: Analysis, wanted: Input, offered: list[Record], file: Record | None
+) -> list[Record]:
+    alike = [source for source in offered if file is None or source.demo == file.demo]
+    if wanted.kind in PRODUCTS:
+        return [run for run in alike if wanted.required and not run.trial][:1]
+    suitable = _suitable(wanted, alike)
+    together = [upload for upload in suitable if file and upload.uploaded_at == file.uploaded_at]
+    if together or not (
+        wanted.required or wanted.name in analysis.any_of or wanted.kind == "meters"
+    ):
+        return together
+    return [upload for upload in suitable if upload.uploaded_at == suitable[0].uploaded_at]

@@ -1,0 +1,21 @@
+"""Text kept in every language, so that each reader of the store gets their own."""
+
+from typing import Any
+
+from meterlens.core.language import LANGUAGES, say
+from meterlens.core.message import Text
+
+
+def in_both(text: Text) -> dict[str, str]:
+    return {lang: say(text, lang) for lang in LANGUAGES}
+
+
+def in_language(document: Any, lang: str) -> Any:
+    """Return stored JSON with each of its wordings in one language."""
+    if isinstance(document, list):
+        return [in_language(item, lang) for item in document]
+    if not isinstance(document, dict):
+        return document
+    if document.keys() == set(LANGUAGES):
+        return document[lang]
+    return {name: in_language(value, lang) for name, value in document.items()}
