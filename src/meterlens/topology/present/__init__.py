@@ -1,0 +1,1 @@
+"""A judgement as tables, charts and sentences."""

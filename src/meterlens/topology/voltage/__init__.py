@@ -1,0 +1,1 @@
+"""What voltage curves say about the area and phase that feed each meter."""

@@ -1,0 +1,91 @@
+"""How well an area's voltage explains a meter's: the gain in log likelihood over no area at all.
+
+Along a line, a meter's curve is its neighbours' plus a little of its own. So a meter is compared
+with patterns: each trusted channel averaged with those most like it, at several widths. The gain
+averages over the patterns, which makes a large area pay for its many chances to match.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meterlens.topology.arrays import Flags, Floats, Ints, log_sum, power
+
+WIDTHS = (2, 8, 32)  # channels in a pattern: a meter box, a branch, a phase
+SLOPE_SD = 0.4  # a meter repeats its pattern with a slope of about 1
+NO_MATCH = -50.0
+
+
+@dataclass(frozen=True)
+class Match:
+    gain: Floats
+    transformer_gain: Floats
+    """By the transformer's channels alone, which no misplaced neighbour can sway."""
+    correlation: Floats
+    """With the best pattern."""
+    pattern: Floats
+    """The weight of each reference in the best pattern, slope included."""
+    products: Floats
+    """The inner product of each curve with each reference."""
+
+
+def match_area(
+    curves: Floats, meter: Ints, samples: Floats, seen: Floats, references: Ints, heads: Flags
+) -> Match:
+    """Compare every curve with patterns made of the `references` among them.
+
+    No curve is compared with its own meter's channels. `samples` is the number of independent
+    readings of each curve, and `heads` marks the references that are the transformer's.
+    """
+    products = curves @ curves[references].T
+    among = products[references]
+    weights, centre = _patterns(among, heads)
+    same = meter[:, None] == meter[references]
+    own = same.astype(np.float32)
+    reach = among @ weights
+    held = own @ (weights * (2 * reach - weights * np.diag(among)[:, None]))
+    total = np.maximum(weights.sum(0) - own @ weights, 1e-9)
+    shared = np.where(same, 0, products) @ weights / total
+    size = np.maximum(((weights * reach).sum(0) - held) / total**2, 1e-6) * seen[:, None]
+
+    whole, count = power(curves)[:, None] + 1e-6, samples[:, None]
+    stiffness = whole / (count * SLOPE_SD**2)
+    slope = np.maximum((shared + stiffness) / (size + stiffness), 0)
+    left = np.maximum(1 - slope * (2 * shared - slope * size) / whole, 1e-3)
+    gains = -0.5 * (count * np.log(left) + ((slope - 1) / SLOPE_SD) ** 2)
+    gains -= 0.5 * np.log1p(size / stiffness)
+    gains[same[:, centre]] = NO_MATCH
+
+    best = np.arange(len(curves)), gains.argmax(1)
+    by_head = gains[:, len(centre) - heads.sum() :]
+    return Match(
+        gain=log_sum(gains) - np.log(len(centre)),
+        transformer_gain=log_sum(by_head) if heads.any() else np.full(len(curves), np.nan),
+        correlation=np.clip(shared[best] / np.sqrt(size[best] * whole[:, 0] + 1e-9), -1, 1),
+        pattern=weights.T[best[1]] * ~same * (slope[best] / total[best])[:, None],
+        products=products,
+    )
+
+
+def _patterns(among: Floats, heads: Flags) -> tuple[Floats, Ints]:
+    """Return references × patterns of weights, and the reference at the heart of each."""
+    size = np.diag(among) + 1e-6
+    likeness = among / np.sqrt(size[:, None] * size)
+    np.fill_diagonal(likeness, 2)
+    rank = np.argsort(np.argsort(-likeness, axis=0), axis=0)
+    everyone = np.arange(len(size))
+    chosen = [(width, everyone[:: max(1, width // 8)]) for width in WIDTHS]
+    chosen = [(width, hearts) for width, hearts in chosen if width <= max(2, len(size))]
+    chosen.append((1, everyone[heads]))
+    members = np.hstack([rank[:, hearts] < width for width, hearts in chosen])
+    steadiness = size.mean() / np.maximum(size, 0.1 * size.mean())
+    return members * steadiness[:, None], np.concatenate([hearts for _, hearts in chosen])
+
+
+def daily_gain(curves: Floats, expected: Floats, days: int, samples_a_day: float) -> Floats:
+    """Return each day's gain from the best pattern: below zero on days when it misleads."""
+    shape = (len(curves), days, -1)
+    whole = power(curves.reshape(shape))
+    left = power(((curves - expected) * (curves != 0)).reshape(shape))
+    floor = 0.05 * whole.mean(1, keepdims=True) + 1e-6
+    return 0.5 * samples_a_day * np.log((whole + floor) / (left + floor))
