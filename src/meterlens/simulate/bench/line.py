@@ -105,8 +105,9 @@ def _meter_errors(rng: Generator, plan: Plan, tests: pl.DataFrame) -> Array:
     share = plan.bad_meters * rng.uniform(0.5, 1.5, plan.batches)
     bad = np.flatnonzero(rng.random(count) < share[batch])
     defects = log_uniform(rng, 0.15, 3, len(bad)) * rng.choice([-1, 1], len(bad))
-    factors[bad, rng.integers(0, len(METER_SD), len(bad))] += defects
     errors = factors @ METER_SHAPES + _along_shapes(rng, BATCH_SD, plan.batches, 0.004)[batch]
+    shapes = METER_SHAPES[rng.integers(0, len(METER_SD), len(bad))]
+    errors[bad] += defects[:, None] * shapes * rng.normal(1, 0.03, shapes.shape)
     return MEAN_ERROR + errors * _classes(plan, tests, 1)[:, None]
 
 

@@ -1,0 +1,1 @@
+"""The default method: weigh each position's errors against the signatures of known faults."""

@@ -1,0 +1,185 @@
+"""The probability that each spell of each position is faulty, and its likeliest fault."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from meterlens.bench.layout import Array
+from meterlens.bench.signatures import grids, priors
+from meterlens.bench.signatures.cohorts import form_cohorts, squares
+from meterlens.bench.signatures.events import EVENTS, weigh_events
+from meterlens.bench.signatures.evidence import IMPOSSIBLE, Evidence, weigh
+from meterlens.bench.signatures.gaussians import log_sum
+from meterlens.bench.signatures.meters import Meters, explain
+from meterlens.bench.signatures.part import Part
+from meterlens.bench.signatures.residuals import centre, compare_repeats, plain_tests
+from meterlens.bench.signatures.shapes import FAULT_SHAPES, to_peak
+from meterlens.bench.signatures.sound import Sound, level_units, sound_positions
+
+FEW_TESTS = 5000  # so few that every spell can be weighed closely
+WORTH_A_LOOK = -0.5  # the screen's log Bayes factor from which a spell is weighed closely
+DISTRUSTED = 3.0  # and from which it leaves the yardstick of the others
+MOST_OWN_SHAPES = 4
+CAUSES = (*FAULT_SHAPES, *["other"] * MOST_OWN_SHAPES)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The line as its trusted tests describe it."""
+
+    residuals: Array
+    explained: list[Meters]
+    used: Array
+    """Which tests are in a cohort."""
+    ordinary: Array
+    """For each test, the probability that it is an ordinary meter on a sound position."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    fit: Fit
+    faults: Array
+    sound: Sound | None
+    trusted: Array
+    spells: pl.DataFrame
+    """`score`; and for the likeliest fault `kind`, `cause`, `shape`, and the `onset` with its
+    bounds `earliest` and `latest`, as numbers of tests; `late` if it began within the spell."""
+
+
+def judge_positions(part: Part, run: Array) -> Judged:
+    """Screen every spell, fit the line again without the doubtful ones, and weigh those closely."""
+    count, faults = part.spells.height, part.shapes.faults
+    trusted = (part.spells["known"] != "faulty").fill_null(True).to_numpy()
+    plain = plain_tests(part, run)
+    trusted &= ~_worst(part, 6 * np.bincount(part.spell, ~plain) / part.counts, 1.5)
+    fit = _fit(part, run, plain, trusted)
+    screened, sound = np.full(count, IMPOSSIBLE), None
+    if fit.explained:
+        sound = sound_positions(part, fit.explained, faults, trusted[part.spell])
+        start = priors.starting_prior(len(faults), part.smallest / sound.spread)
+        screen = weigh(part, fit.explained, faults, sound, grids.SCREEN, np.arange(count))
+        screened = priors.log_factor(priors.over_onsets(screen), start.classes)
+        trusted = (part.spells["known"] != "faulty").fill_null(True).to_numpy()
+        trusted &= ~_worst(part, screened, DISTRUSTED)
+        fit = _fit(part, run, plain, trusted)
+
+    spells = _from_events(part, run, trusted)
+    prior = priors.FAULTY_SHARE
+    if fit.explained:
+        faults = np.vstack([faults, *_own_shapes(part, fit, np.flatnonzero(~trusted))])
+        sound = sound_positions(part, fit.explained, faults, trusted[part.spell])
+        close = (screened >= min(WORTH_A_LOOK, screened.max())) | (len(run) <= FEW_TESTS)
+        close |= part.spells["known"].is_not_null().to_numpy()
+        evidence = weigh(part, fit.explained, faults, sound, grids.CLOSE, np.flatnonzero(close))
+        weighed, prior = _from_errors(part, evidence, part.smallest / sound.spread)
+        screened[close] = weighed["log"].to_numpy()
+        # Counts throw information away, so they name the fault only where the errors cannot.
+        better = weighed.filter(pl.col("log") >= spells["log"].gather(evidence.spells))
+        spells = spells.update(better.drop("log"), on="spell")
+    score = priors.probability(np.logaddexp(screened, spells["log"].to_numpy()), prior)
+    return Judged(
+        fit, faults, sound, trusted, spells.drop("log", "spell").with_columns(score=score)
+    )
+
+
+def _fit(part: Part, run: Array, plain: Array, trusted: Array) -> Fit:
+    residuals = centre(part, run, plain * np.where(trusted, 1, 0.02)[part.spell])
+    compared = compare_repeats(part, residuals)
+    cohorts = form_cohorts(part, residuals, compared, trusted[part.spell])
+    level_units(part, cohorts)
+    explained = explain(cohorts, trusted[part.spell]) if cohorts else []
+    used, ordinary = np.zeros(len(run), bool), np.zeros(len(run), np.float32)
+    for meters in explained:
+        used[meters.cohort.rows], ordinary[meters.cohort.rows] = True, 1 - meters.odd
+    return Fit(residuals, explained, used, ordinary)
+
+
+def _worst(part: Part, badness: Array, bound: float) -> Array:
+    """Return the spells over a bound, but at most the worst two in five of a unit."""
+    spells = part.spells.with_columns(badness=badness)
+    place = pl.col("badness").rank("ordinal", descending=True) <= 0.4 * pl.len()
+    return spells.select(place.over("unit_no") & (pl.col("badness") > bound)).to_series().to_numpy()
+
+
+def _own_shapes(part: Part, fit: Fit, doubtful: Array) -> list[Array]:
+    """Return the clear signatures that no textbook shape fits, such as a fault on one phase."""
+    cohort = max((meters.cohort for meters in fit.explained), key=lambda cohort: len(cohort.rows))
+    known = list(part.shapes.faults[:, cohort.columns] @ cohort.whiten)
+    starts, counts, points = part.starts, part.counts, len(cohort.columns)
+    found: list[Array] = []
+    for spell in doubtful[counts[doubtful] >= 4]:
+        recent = max(counts[spell] // 4, 4)
+        end = starts[spell] + counts[spell]
+        tests = np.nan_to_num(fit.residuals[end - recent : end])
+        signature = np.median(tests, axis=0)
+        scatter = max(
+            np.median(squares((tests - signature)[:, cohort.columns] @ cohort.whiten)), points
+        )
+        seen = signature[cohort.columns] @ cohort.whiten
+        shapes = np.array(known)
+        fitted = np.max((shapes @ seen) ** 2 / (squares(shapes) + 1e-12))
+        misfit = seen @ seen - fitted
+        if misfit > max(0.5 * fitted, 8 * scatter / recent + 2) and len(found) < MOST_OWN_SHAPES:
+            known.append(seen)
+            found.append(to_peak(signature))
+    return found
+
+
+def _from_events(part: Part, run: Array, trusted: Array) -> pl.DataFrame:
+    logs, onsets = weigh_events(part, run, trusted)
+    cleared = part.spells["cleared"].to_numpy()[:, None]
+    logs = np.where(onsets >= cleared, logs + np.log(priors.EVENT_SHARE), IMPOSSIBLE)
+    best = logs.argmax(axis=1)
+    onset = np.take_along_axis(onsets, best[:, None], axis=1)[:, 0]
+    return pl.DataFrame(
+        {
+            "spell": np.arange(len(logs)),
+            "log": np.logaddexp.reduce(logs, axis=1),
+            "kind": np.full(len(logs), grids.INTERMITTENT),
+            "cause": np.array(EVENTS)[best],
+            "shape": np.full(len(logs), -1),
+            "onset": onset,
+            "earliest": np.maximum(onset - part.counts // 4, 0),
+            "latest": onset,
+            "late": onset > 0,
+        }
+    )
+
+
+def _from_errors(part: Part, evidence: Evidence, smallest: float) -> tuple[pl.DataFrame, float]:
+    spells, (_, _, shapes, _, bins) = evidence.spells, evidence.factors.shape
+    logs = priors.over_onsets(evidence)
+    prior = priors.learn(part, spells, logs, priors.starting_prior(shapes, smallest))
+    real = prior.classes * prior.real
+    # For each spell, the first of its tests that each onset touches.
+    firsts = np.ceil(np.arange(bins) * part.counts[spells, None] / bins).astype(np.int64)
+    firsts = np.minimum(firsts, part.counts[spells, None] - 1)
+    allowed = firsts >= part.spells["cleared"].to_numpy()[spells, None]
+
+    # What began before a verdict of sound, or is like what inspectors keep finding sound, is a
+    # harmless quirk: one more way of being sound.
+    after = logs if allowed.all() else priors.over_onsets(evidence, allowed)
+    quirks = priors.log_factor(after, prior.classes - real)
+    if not allowed.all():
+        before = priors.log_factor(priors.over_onsets(evidence, ~allowed), prior.classes)
+        quirks = np.logaddexp(quirks, before + np.log(0.5 / prior.faulty))
+    log = priors.log_factor(after, real) - np.logaddexp(0, quirks + np.log(prior.faulty))
+
+    joint = after + np.log(real + 1e-300)
+    by_shape = log_sum(np.moveaxis(joint, -1, 0))
+    kind = np.logaddexp.reduce(by_shape, axis=2).argmax(axis=1)
+    each = np.arange(len(spells))
+    shape = by_shape[each, kind].argmax(axis=1)
+    timing = evidence.factors[each, kind] + np.log(real[kind] + 1e-300)[..., None]
+    timing = log_sum(timing.reshape(len(each), -1, bins).swapaxes(0, 1))
+    timing = np.where(allowed, timing + np.log(grids.onset_prior(bins)), -1e9)
+    shares = np.exp(timing - timing.max(axis=1, keepdims=True))
+    shares = np.cumsum(shares, axis=1) / shares.sum(axis=1, keepdims=True)
+    earliest, onset, latest = (
+        firsts[each, np.minimum((shares < level).sum(axis=1), bins - 1)]
+        for level in (0.025, 0.5, 0.975)
+    )
+    table = {"spell": spells, "log": log, "kind": kind, "cause": np.array(CAUSES)[shape]}
+    timing_columns = {"onset": onset, "earliest": earliest, "latest": latest, "late": onset > 0}
+    return pl.DataFrame(table | {"shape": shape} | timing_columns), prior.faulty

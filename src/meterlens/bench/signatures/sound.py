@@ -1,0 +1,94 @@
+"""How much sound positions differ from each other, in level and in noise, learnt from the line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meterlens.bench.layout import Array
+from meterlens.bench.signatures.cohorts import Cohort, squares
+from meterlens.bench.signatures.meters import Meters
+from meterlens.bench.signatures.part import Part
+from meterlens.stats.robust import group_medians, group_sums
+
+# What is assumed until the line shows more: a level that varies by this share of the spread
+# between meters, and a log variance of noise that varies by this much.
+LEAST_LEVEL = 0.15
+LEAST_NOISE = 0.08
+FEWEST_PEERS = 4
+MEDIAN_SQUARE = 0.455  # of a standard normal
+
+
+@dataclass(frozen=True)
+class Sound:
+    spread: float
+    """The standard deviation (%) of one meter along a typical fault shape."""
+    information: Array
+    """Spells × shapes: the precision with which the tests give a steady level."""
+    level_variance: Array
+    """For each shape."""
+    noise_variance: float
+
+
+def sound_positions(part: Part, explained: list[Meters], faults: Array, trusted: Array) -> Sound:
+    """Measure the differences along each of the fault shapes."""
+    count = part.spells.height
+    scores, information = np.zeros((2, count, len(faults)))
+    spreads = []
+    for meters in explained:
+        cohort, spell = meters.cohort, part.spell[meters.cohort.rows]
+        shapes = faults[:, cohort.columns] @ cohort.whiten
+        pulls = cohort.scores @ shapes.T.astype(np.float32) * (1 - meters.odd)[:, None]
+        typical = pulls[trusted[cohort.rows]]
+        each = (np.square(typical).sum(axis=0) + 10 * squares(shapes)) / (len(typical) + 10)
+        scores += group_sums(pulls, spell, count)
+        information += np.bincount(spell, minlength=count)[:, None] * each
+        spreads.append(np.median(squares(shapes)) ** -0.5)
+    spread = np.exp(np.average(np.log(spreads), weights=[len(m.odd) for m in explained]))
+    least = (LEAST_LEVEL * spread) ** 2
+    levels = [_variance(*pair, least) for pair in zip(scores.T, information.T, strict=True)]
+    noise = _variance(*_roughness(part, explained), LEAST_NOISE**2)
+    return Sound(float(spread), information, np.array(levels), noise)
+
+
+def level_units(part: Part, cohorts: list[Cohort]) -> None:
+    """Bring each unit's roughness to the line's, in place: its source is no position's fault."""
+    count = part.spells.height
+    sums, tests = np.zeros((2, count))
+    for cohort in cohorts:
+        rough, spell = cohort.scores[:, cohort.smooth :], part.spell[cohort.rows]
+        if rough.size:
+            sums += np.bincount(spell, np.log(squares(rough) / rough.shape[1] + 0.1), count)
+            tests += np.bincount(spell, minlength=count)
+    unit_of, units = part.unit[part.starts], part.unit.max() + 1
+    levels = group_medians(np.where(tests > 0, sums / np.maximum(tests, 1), np.nan), unit_of, units)
+    levels[np.bincount(unit_of) < FEWEST_PEERS] = np.nan
+    if np.isfinite(levels).any():
+        scale = np.exp(-0.55 * np.nan_to_num(levels - np.nanmedian(levels))).astype(np.float32)
+        for cohort in cohorts:
+            cohort.scores[:, cohort.smooth :] *= scale[part.unit[cohort.rows], None]
+
+
+def _roughness(part: Part, explained: list[Meters]) -> tuple[Array, Array]:
+    """Return each spell's score and information for the log of its noise variance."""
+    count = part.spells.height
+    scores, information = np.zeros((2, count))
+    for meters in explained:
+        cohort, spell = meters.cohort, part.spell[meters.cohort.rows]
+        rough, ordinary = squares(cohort.scores[:, cohort.smooth :]), 1 - meters.odd
+        pulls = ordinary * (rough - ordinary @ rough / (ordinary.sum() + 1e-6)) / 2
+        scores += np.bincount(spell, pulls, count)
+        information += np.bincount(spell, minlength=count) * np.mean(pulls**2)
+    return scores, information
+
+
+def _variance(scores: Array, information: Array, least: float) -> float:
+    """Return the variance between positions that makes their estimates look standard normal."""
+    known = information > 1e-9
+    if known.sum() < FEWEST_PEERS:
+        return 4 * least
+    estimates, sampling = scores[known] / information[known], 1 / information[known]
+    variances = least * 1.15 ** np.arange(60)
+    medians = np.median(estimates**2 / (sampling + variances[:, None]), axis=1)
+    fitted = variances[min(np.sum(medians > MEDIAN_SQUARE), len(variances) - 1)]
+    # A variance from few positions may well be too low.
+    return float(fitted * (1 + 6 / known.sum()))
