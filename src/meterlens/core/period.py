@@ -19,10 +19,8 @@ def period(data: Data) -> Period | None:
     ):
         first = datetime.combine(start, time.min)
         moments += [first, first + timedelta(days=days, seconds=-1)]
-    for frame, name in (
-        (data.errors and data.errors.tests, "tested_at"),
-        (data.faults, "found_on"),
-    ):
+    tests = data.errors.tests if data.errors else None
+    for frame, name in ((tests, "tested_at"), (data.faults, "found_on")):
         if frame is not None and name in frame and frame[name].count():
             moment = pl.col(name).cast(pl.Datetime)
             moments += frame.select(first=moment.min(), last=moment.max()).row(0)

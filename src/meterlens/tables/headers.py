@@ -114,6 +114,9 @@ def _layout(
                 ranked[name].append((rank, column))
             if not matches or (len(stack) > 1 and not _matches(kind, joined)):
                 unknown[column] = joined
+    if "power_factor" in ranked and not {"current", "load_point"} & set(ranked):
+        # Beside FL and LL, PF is a load point.
+        unknown |= {column: stacks[column][-1] for _, column in ranked["power_factor"]}
     is_long = "error" in ranked and ("load_point" in ranked or "current" in ranked)
     wide = (
         {}

@@ -71,7 +71,7 @@ def _best_link(part: Part, register: pl.DataFrame) -> tuple[str, str] | None:
         }
         for frame in (_candidates(part, 1), register)
     )
-    common = {(a, b): ours[a].is_in(theirs[b].implode()).sum() for a in ours for b in theirs}
+    common = {(a, b): int(ours[a].is_in(theirs[b].implode()).sum()) for a in ours for b in theirs}
     most = max(common.values(), default=0)
     return next((pair for pair, count in common.items() if count >= NEARLY * most > 0), None)
 

@@ -76,9 +76,10 @@ def load(
     for each in (reading, *reading.files.values()):
         _check_mapping(each)
     parts: dict[Input, list[Part]] = {}
-    model, sources = None, []
+    model = None
+    sources: list[Source] = []
     for wanted in analysis.inputs:
-        given = inputs.get(wanted.name)
+        given: Any = inputs.get(wanted.name)
         for source in given if isinstance(given, list | tuple) else [given] * (given is not None):
             with log.collecting():
                 if wanted.kind == "model":

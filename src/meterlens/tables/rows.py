@@ -1,4 +1,4 @@
-"""A sheet's data rows under canonical names: typed on request, with every bad cell accounted for."""
+"""A sheet's data rows under canonical names: typed on request, each bad cell accounted for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -128,8 +128,13 @@ class Rows:
         self.account(name, values, "date", required)
         return values
 
-    def code(self, name: str, words: str | None = None, drop_unknown: bool = True) -> pl.Series:
-        """Read a coded column by the vocabulary. A word that it lacks is named, never guessed."""
+    def code(
+        self, name: str, words: str | None = None, if_unknown: str | None = "unknown_word"
+    ) -> pl.Series:
+        """Read a coded column by the vocabulary. A word that it lacks is named, never guessed.
+
+        `if_unknown` is the reason to list such rows under; only the default leaves them out.
+        """
         words = words or name
         known = vocabulary.meanings(words, self.part.reading.values.get(words, {}))
         dtype = pl.Enum(list(vocabulary.WORDS["values"][words]))
@@ -150,9 +155,8 @@ class Rows:
                 word=listed[0],
                 codes=dtype.categories.to_list(),
             )
-            self.leave_out(
-                unknown, "unknown_word" if drop_unknown else "unknown_word_cell", name, drop_unknown
-            )
+            if if_unknown:
+                self.leave_out(unknown, if_unknown, name, drop=if_unknown == "unknown_word")
         return codes
 
     def account(self, name: str | int, values: pl.Series, what: str, required: bool) -> None:
@@ -233,7 +237,7 @@ class Rows:
     def _decimal_mark(self) -> str | None:
         part = self.part
         if not part.learnt.get("decimal"):
-            columns = [*filter(self.has, _NUMERIC_FIELDS), *part.layout.wide]
+            columns: list[str | int] = [*filter(self.has, _NUMERIC_FIELDS), *part.layout.wide]
             sample = (self.cells(name).drop_nulls().head(SAMPLE_ROWS) for name in columns)
             part.learnt["decimal"] = part.reading.decimal or numbers.decimal_mark(sample)
         return part.learnt["decimal"]

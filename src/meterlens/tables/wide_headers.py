@@ -15,7 +15,8 @@ FEWEST_TIMES = 4
 _NOT_AN_ERROR = re.compile(r"限|结论|偏差|变差|limit|verdict|deviation")
 _ROUNDED = re.compile(r"化整|修约|round")
 _CLOCK = re.compile(
-    r"(?:(1899-12-3[01]|1900-01-01) |[uvt]_?|电压)?(\d{1,2})(?:[:时点](\d\d)?分?(?::\d\d)?)(?:电压)?"
+    r"(?:(1899-12-3[01]|1900-01-01) |[uvt]_?|电压)?"
+    r"(\d{1,2})(?:[:时点](\d\d)?分?(?::\d\d)?)(?:电压)?"
     r"|[uvt]_?([0-2]\d)([0-5]\d)"
 )
 _NUMBERED = re.compile(r"(?:u|v|电压|点|第)(\d{1,3})(?:点|点电压)?")
@@ -33,8 +34,11 @@ class Point(NamedTuple):
 
 def wide_columns(kind: str, headers: Mapping[int, str]) -> Mapping[int, Hashable]:
     """Return what each of the given columns stands for, where its header is data."""
-    read = {"errors": _points, "voltage": _minutes, "energy": _dates}.get(kind)
-    return read(headers) if read else {}
+    if kind == "errors":
+        return _points(headers)
+    if kind == "voltage":
+        return _minutes(headers)
+    return _dates(headers) if kind == "energy" else {}
 
 
 @cache

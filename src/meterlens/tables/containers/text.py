@@ -1,7 +1,9 @@
 """CSV and other separated text, streamed block by block."""
 
+import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -15,7 +17,8 @@ from meterlens.core.problems import InputError
 from meterlens.tables import limits, vocabulary
 from meterlens.tables.containers.sheet import HEAD_ROWS, Sheet, grid
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "big5", "cp1252"]
+ENCODINGS = ["utf_8", "gb18030", "big5", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+CLOSE_CALL = 0.25  # on charset-normalizer's scale of mess
 SEPARATORS = ",;\t| "
 SAMPLE_BYTES = 1 << 16
 BLOCK_CHARACTERS = 1 << 24
@@ -24,20 +27,30 @@ MOST_LINES_IN_A_CELL = 200
 
 
 def encoding_of(path: Path) -> str:
+    sample = _telling_bytes(path)
+    possible = [name for name in ENCODINGS if name.startswith("utf_16") == (b"\0" in sample)]
+    matches = from_bytes(sample, cp_isolation=possible, threshold=10)
+    if not matches:
+        raise InputError(Message("tables.problem.not_text", file=path))
+    # Names and codes are no prose to tell a language by, so the usual encoding wins a close call.
+    return min(
+        (max(match.chaos, CLOSE_CALL) * (name != "utf_8"), ENCODINGS.index(name), name)
+        for match in matches
+        for name in match.could_be_from_charset
+    )[2]
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """Return a sample of the cells beyond ASCII: among digits, a few Chinese words go unseen."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(SAMPLE_BYTES) + file.readline(LONGEST_LINE), b"")
-        first = next(blocks, b"")
-        # Only bytes beyond ASCII tell encodings apart, and UTF-16 must be cut between pairs.
-        if b"\0" in first:
-            sample = first[:SAMPLE_BYTES]
-        else:
-            sample = (
-                first if not first.isascii() else next((b for b in blocks if not b.isascii()), b"")
-            )
-    match = from_bytes(sample, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise InputError(Message("tables.problem.not_text", file=path))
-    return match.encoding
+        block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in block[:2]:
+        return block[:SAMPLE_BYTES]
+    cells = dict.fromkeys(
+        cell for cell in re.split(rb'[\0,;\t\r\n"<>]', block) if not cell.isascii()
+    )
+    return b" ".join(list(cells)[:100] * 8)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:

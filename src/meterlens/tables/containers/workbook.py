@@ -14,6 +14,7 @@ from meterlens.core.problems import InputError
 from meterlens.tables import limits
 from meterlens.tables.containers.sheet import Merge, Sheet, head_of, numbered
 
+NO_DAY = "1899-12-31 "  # how a time of day comes out
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _PERCENT_FORMAT = re.compile(rb'<xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"&\\]*0%')
 
@@ -28,7 +29,7 @@ def open_workbook(path: Path) -> Iterator[Sheet]:
             limits.check("columns", frame.width, path.name)
             yield Sheet(
                 f"{path.name} [{name}]",
-                head_of(frame),
+                [[cell.removeprefix(NO_DAY) for cell in row] for row in head_of(frame)],
                 partial(iter, [frame]),
                 merges=partial(_merges, path, name),
                 has_percent_format=has_percent_format,
@@ -82,10 +83,14 @@ def _may_be_long_number(cells: pl.Series) -> bool:
 
 
 def _merges(path: Path, name: str) -> list[Merge]:
-    from python_calamine import CalamineWorkbook
+    import python_calamine as calamine
 
-    with path.open("rb") as file:
-        sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name(name)
+    try:
+        with path.open("rb") as file:
+            book = calamine.CalamineWorkbook.from_filelike(file)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:
+        return []
     left = sheet.start[1] if sheet.start else 0  # empty columns on the left are not loaded
     ranges = sheet.merged_cell_ranges or []
     return [(top, first - left, bottom, last - left) for (top, first), (bottom, last) in ranges]

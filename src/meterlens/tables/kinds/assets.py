@@ -112,10 +112,8 @@ def _with_numbers(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
     """Make numbers of the further columns that hold them. Codes such as `007` stay text."""
     for name in set(frame.columns) - set(fields(kind)):
         sample = frame[name].drop_nulls().head(SAMPLE_ROWS)
-        if (
-            sample.len()
-            and not sample.str.contains(r"^0\d|^\d{12}|[^\d\s.,eE+−-]").mean() > 1 - NUMERIC_SHARE
-        ):  # type: ignore[operator]
+        coded = int(sample.str.contains(r"^0\d|^\d{12}|[^\d\s.,eE+−-]").sum())
+        if coded < (1 - NUMERIC_SHARE) * sample.len():
             numbers = as_numbers(frame[name], decimal_mark([sample]))
             if numbers.count() >= NUMERIC_SHARE * frame[name].count():
                 frame = frame.with_columns(numbers)

@@ -93,7 +93,7 @@ class EnergyReader(Reader):
                 frame.filter(~is_daily)
                 .select(
                     "meter",
-                    # A register frozen on a day was read at its first moment: the end of the day before.
+                    # A register frozen on a day was read at 00:00, the end of the day before.
                     day=pl.col("day") - (frozen.is_not_null() & end.is_null()).cast(pl.Int32),
                     start=start,
                     end=pl.coalesce(end, frozen),

@@ -46,8 +46,8 @@ class LedgerReader(Reader):
 
 def _roles(rows: Rows) -> pl.Series:
     said = pl.DataFrame(
-        {name: rows.code(name, "role", drop_unknown=False) for name in ("role", "purpose")}
-        | {name: rows.code(name, drop_unknown=False) for name in MARKS}
+        {name: rows.code(name, "role", if_unknown=None) for name in ("role", "purpose")}
+        | {name: rows.code(name, if_unknown="unknown_word_cell") for name in MARKS}
     ).cast(pl.String)
     roles = said.select(
         pl.coalesce(

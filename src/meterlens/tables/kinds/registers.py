@@ -7,6 +7,7 @@ import polars as pl
 SPIKE_KWH = 100
 SPIKE_TIMES = 10
 NEARLY_FULL = 0.9
+SMALLEST_CAPACITY = 1_000
 
 
 def intervals(reads: pl.DataFrame) -> pl.DataFrame:
@@ -26,12 +27,15 @@ def intervals(reads: pl.DataFrame) -> pl.DataFrame:
         start=pl.coalesce(start, pl.when(last_meter == meter).then(last_read)),
         days=pl.when(start.is_null()).then(day - last_day.forward_fill().shift()).otherwise(1),
     ).drop_nulls(["start", "end"])
-    capacity = 10.0 ** (start.clip(1).log10().floor() + 1)
-    wrapped = (
-        (end < start) & (start >= NEARLY_FULL * capacity) & (end <= (1 - NEARLY_FULL) * capacity)
-    )
-    used = end - start + pl.when(wrapped & (capacity >= 1000)).then(capacity).otherwise(0)
+    used = end - start + _rolled_over(start, end)
     return reads.select("meter", "day", "days", used=used.round(6))
+
+
+def _rolled_over(earlier: pl.Expr, later: pl.Expr) -> pl.Expr:
+    """Return the register's capacity where it went from nearly full to nearly empty, else 0."""
+    capacity = 10.0 ** (earlier.clip(1).log10().floor() + 1)
+    wrapped = (earlier >= NEARLY_FULL * capacity) & (later <= (1 - NEARLY_FULL) * capacity)
+    return pl.when(wrapped & (capacity >= SMALLEST_CAPACITY)).then(capacity).otherwise(0)
 
 
 def _without_zero_reads(reads: pl.DataFrame) -> pl.DataFrame:
@@ -44,7 +48,10 @@ def _without_zero_reads(reads: pl.DataFrame) -> pl.DataFrame:
         "end": (pl.coalesce(start, before), after),
     }
     return reads.with_columns(
-        pl.when((pl.col(name) == 0) & (earlier <= later.fill_null(float("inf"))))
+        pl.when(
+            (pl.col(name) == 0)
+            & (earlier <= later.fill_null(float("inf")) + _rolled_over(earlier, later))
+        )
         .then(None)
         .otherwise(name)
         .alias(name)

@@ -20,6 +20,7 @@ DAY = 1440
 # Systems write 0 or a row of nines for no reading, and an unwired phase floats at a few volts.
 LOWEST, HIGHEST = 30, 900
 PHASES = pl.Enum(["A", "B", "C"])
+CHANNEL = pl.Schema({"meter_id": pl.String, "phase": PHASES})
 PHASE_COLUMNS = {"volts_a": "A", "volts_b": "B", "volts_c": "C"}
 RARE = 0.05  # a meter's rate is that of nearly all its readings
 
@@ -38,7 +39,7 @@ class VoltageReader(Reader):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._blocks: list[Block] = []
-        self._labels = pl.Categories.random()
+        self._channels = pl.DataFrame(schema=CHANNEL).with_row_index("label")
         self._days: Counter[int] = Counter()
 
     def read(self, rows: Rows) -> pl.DataFrame:
@@ -83,7 +84,7 @@ class VoltageReader(Reader):
         minutes: NDArray[np.int32],
         volts: NDArray[np.float32],
     ) -> pl.DataFrame:
-        """Store rows × times of readings. Return the channels that they belong to."""
+        """Store rows × times of readings. Return the channels that are new."""
         valid = (volts > LOWEST) & (volts < HIGHEST)
         count = int(np.count_nonzero(valid))
         self.log.leave_out(
@@ -97,28 +98,29 @@ class VoltageReader(Reader):
         channels = pl.DataFrame({"meter_id": heads.identifier("meter_id")}).with_columns(
             phase=pl.lit(None, PHASES) if phases is None else phases.gather(starts)
         )
-        label = pl.concat_str(pl.col("phase").cast(pl.String).fill_null("-"), "meter_id")
-        channels = channels.with_columns(
-            label=label.cast(pl.Categorical(self._labels)).to_physical()
-        )
+        channels, lengths = channels.filter(lengths > 0), lengths[lengths > 0]
+        names = list(CHANNEL)
+        new = channels.unique().join(self._channels, names, "anti", nulls_equal=True)
+        new = new.with_row_index("label", self._channels.height)
+        self._channels = pl.concat([self._channels, new], rechunk=True)
         if count:
-            block = Block(channels["label"].to_numpy(), lengths, minutes[valid], volts[valid])
+            labelled = channels.join(
+                self._channels, names, "left", nulls_equal=True, maintain_order="left"
+            )
+            block = Block(labelled["label"].to_numpy(), lengths, minutes[valid], volts[valid])
             self._blocks.append(block)
-            days = pl.Series(block.minutes // DAY).value_counts()
-            self._days.update(dict(days.iter_rows()))
-        return (
-            channels.filter(lengths > 0)
-            .unique("label")
-            .with_columns(_held=label.cast(pl.Categorical(self._labels)))
-        )
+            self._days.update(
+                dict(pl.Series((block.minutes + 7) // DAY).value_counts().iter_rows())
+            )
+        return new
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> Voltage:
         days = np.array(sorted(self._days.items()))
         first, last = main_period(days[:, 0], days[:, 1])
         length = last - first + 1
-        labels = _with_true_phases(frame.unique("label")).join(self._quarters(frame), "label")
+        labels = _with_true_phases(frame).join(self._quarters(), "label")
         labels = labels.with_columns(minutes=_interval())
-        size = int(labels["label"].to_numpy().max()) + 1
+        size = self._channels.height
         starts, steps, groups, cells = np.zeros(size, np.int64), np.ones(size, np.int32), [], 0
         for (minutes,), group in sorted(labels.partition_by("minutes", as_dict=True).items()):
             channels = group.select("meter_id", "phase").unique().sort("meter_id", "phase")
@@ -142,20 +144,19 @@ class VoltageReader(Reader):
         )
         return Voltage(EPOCH + timedelta(days=first), length, curves)
 
-    def _quarters(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def _quarters(self) -> pl.DataFrame:
         """Count each channel's readings, and those nearest to a half or a quarter past."""
-        size = int(frame["label"].to_numpy().max()) + 1
+        size = self._channels.height
         counts = np.zeros((3, size))
         for block in self._blocks:
             quarter = (block.minutes + 7) // 15
-            used = block.lengths > 0
-            starts = (np.cumsum(block.lengths) - block.lengths)[used]
+            starts = np.cumsum(block.lengths) - block.lengths
             half, odd = (
                 np.add.reduceat(mask, starts, dtype=np.int32)
                 for mask in (quarter & 3 == 2, quarter & 1)
             )
-            for row, weights in enumerate((block.lengths[used], half, odd)):
-                counts[row] += np.bincount(block.channels[used], weights, size)
+            for row, weights in enumerate((block.lengths, half, odd)):
+                counts[row] += np.bincount(block.channels, weights, size)
         return pl.DataFrame(counts, ["readings", "half", "odd"], orient="col").with_row_index(
             "label"
         )
@@ -174,10 +175,9 @@ class VoltageReader(Reader):
         self._blocks.reverse()
         while self._blocks:
             block = self._blocks.pop()
-            channels = np.where(block.lengths > 0, block.channels, 0)
-            step = np.repeat(steps[channels], block.lengths)
+            step = np.repeat(steps[block.channels], block.lengths)
             column = (block.minutes - first + step // 2) // step
-            cell, nearest = np.repeat(starts[channels], block.lengths) + column, column * step
+            cell, nearest = np.repeat(starts[block.channels], block.lengths) + column, column * step
             inside = (column >= 0) & (nearest < length)
             exact = inside & (nearest == block.minutes - first)
             if exact.all():

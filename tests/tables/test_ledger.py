@@ -1,0 +1,67 @@
+import polars as pl
+import pytest
+
+from meterlens import InputError, Reading
+from tests.tables import exports
+from tests.tables.exports import left_out, notes, read, text
+
+
+def roles(reading=None, **columns):
+    count = len(next(iter(columns.values())))
+    ledger = pl.DataFrame(
+        {"电表局编号": [str(n + 1) for n in range(count)], "台区编号": "T1", **columns}
+    )
+    loaded = read(reading, ledger=ledger)
+    return loaded.data.ledger["role"].to_list(), loaded
+
+
+def test_a_chinese_ledger(tmp_path):
+    clean = exports.ledger()
+    words = {"transformer": "台区总表", "customer": "居民"}
+    table = clean.select(
+        台区编号="area_id", 电表局编号="meter_id", 用户类型=pl.col("role").replace(words)
+    )
+    found = read(ledger=text(tmp_path / "l.csv", table.write_csv(), "gb18030")).data.ledger
+    assert found.equals(read(ledger=clean).data.ledger)
+
+
+def test_meters_outside_the_balance():
+    found, _ = roles(
+        主用途类型=[
+            "台区供电考核",
+            "台区供电考核",
+            "售电侧结算",
+            "发电关口",
+            "售电侧结算",
+            "售电侧结算",
+        ],
+        主副表=["主表", "副表", "主表", "主表", "主表", "主表"],
+        计量点级数=[1, 1, 1, 1, 2, 1],
+        计量点状态=["在用"] * 5 + ["撤销"],
+    )
+    assert found == ["transformer", "other", "customer", "other", "other", "other"]
+
+
+def test_an_unknown_role_is_named_and_can_be_mapped(tmp_path):
+    found, loaded = roles(用户类型=["考核表", "路灯"])
+    assert found == ["transformer", "other"]
+    assert left_out(loaded) == {"unknown_role": 1}
+    assert '"路灯" = "CODE" under [values.role]' in notes(loaded)
+    mapping = text(tmp_path / "mapping.toml", '[values.role]\n"路灯" = "customer"', "gb18030")
+    assert roles(Reading().with_mapping(mapping), 用户类型=["路灯"])[0] == ["customer"]
+
+
+def test_an_unknown_header_is_named_with_the_line_to_write():
+    ledger = exports.ledger().rename({"area_id": "配变代码"})
+    with pytest.raises(InputError, match=r'配变代码.*"HEADER" = "area_id"'):
+        read(ledger=ledger)
+    assert read(Reading(columns={"配变代码": "area_id"}), ledger=ledger).data.ledger.height == 4
+
+
+def test_a_meter_in_two_areas_is_given_to_neither():
+    ledger = exports.ledger()
+    loaded = read(
+        ledger=pl.concat([ledger, ledger[1:2], ledger[2:3].with_columns(area_id=pl.lit("T9"))])
+    )
+    assert left_out(loaded) == {"two_areas": 2, "repeated": 1}
+    assert loaded.data.ledger.height == 3
