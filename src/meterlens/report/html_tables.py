@@ -14,8 +14,9 @@ PAGE_ROWS = 15
 PROSE_BYTES = 36  # longer text wraps; an identifier stays on one line
 
 TONES = {
-    **dict.fromkeys(("fail", "misplaced", "suspect", "faulty", "rejected", "worse"), "bad"),
-    **dict.fromkeys(("pass", "confirmed", "sound", "accepted", "better"), "good"),
+    **dict.fromkeys(("fail", "misplaced", "suspect", "faulty", "rejected"), "bad"),
+    **dict.fromkeys(("pass", "confirmed", "sound", "accepted"), "good"),
+    "departs": "warning",
     "cannot_tell": "muted",
 }
 
@@ -33,7 +34,7 @@ class TableWriter:
     """The names of the tables that have a CSV."""
 
     def html(self, table: Table, titled: bool = True) -> str:
-        title = f"<h3>{escape(say(table.title, self.lang))}</h3>" if titled else ""
+        title = f"<h3>{escape(say(table.title, self.lang))}</h3>" if titled and table.title else ""
         if table.frame.is_empty():
             return f'<figure>{title}<p class="note">{word("no_rows", self.lang)}</p></figure>'
         part = replace(table, frame=table.frame.head(self.most_rows))

@@ -75,6 +75,8 @@ def render(run: Run) -> str:
         cut = word("details_cut", lang, shown=len(numbers), count=len(findings.details))
         opening += f'<p class="note">{cut}</p>'
     stamp = word("stamp", lang, version=run.version, day=date.today())
+    if run.period:
+        stamp = f"{word('period', lang, first=run.period[0], last=run.period[1])} · {stamp}"
     heading = _heading(record.title(run), record.question(run), stamp)
     return _document(record.title(run), heading + opening, sections, lang, details)
 

@@ -103,6 +103,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "actions": findings.actions,
         "summary": findings.summary,
         "rows": {table.name: table.frame.height for table in findings.tables},
+        "period": run.period,
         "settings": run.settings,
         "sources": [vars(source) for source in run.sources],
         "notes": run.notes,

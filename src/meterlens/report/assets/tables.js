@@ -78,7 +78,8 @@ class TableView {
     this.sorted = this.rows;
     if (order) {
       head.setAttribute("aria-sort", order);
-      const numeric = head.classList.contains("n");
+      // Text such as "+0.04 (0.03 ~ 0.05)" sorts by its first number.
+      const numeric = head.classList.contains("n") || this.rows.every((row) => /^$|^[+-]?\d+\.\d+%? \(/.test(row.cells[column].textContent));
       const sign = order === "ascending" ? 1 : -1;
       const compare = numeric ? (a, b) => a - b : collator.compare;
       this.sorted = this.rows
