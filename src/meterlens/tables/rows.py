@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Part:
             start += frame.height
             limits.check("rows", start, self.sheet.name)
             if body.height:
-                yield Rows(self, body)
+                yield Rows(self, body.rechunk())
 
 
 class Rows:
@@ -75,13 +76,17 @@ class Rows:
     def __len__(self) -> int:
         return self.frame.height
 
+    @cached_property
+    def _nothing(self) -> pl.Series:
+        return pl.Series(dtype=pl.String).extend_constant(None, len(self)).rechunk()
+
     def has(self, name: str) -> bool:
         return name in self.part.layout.columns
 
     def cells(self, name: str | int) -> pl.Series:
         """Return a canonical or numbered column as it came; nulls if the sheet lacks it."""
         if (column := self._column(name)) is None:
-            return pl.Series(dtype=pl.String).extend_constant(None, len(self))
+            return self._nothing
         return self.frame[str(column)]
 
     def text(self, name: str | int) -> pl.Series:
@@ -89,7 +94,7 @@ class Rows:
 
     def identifier(self, name: str) -> pl.Series:
         text = self.text(name)
-        if text.str.contains(r"[^0-9A-Z]").any():
+        if text.str.contains(r"[.+]").any():
             self._refuse(text.str.contains(_RUINED), "ruined", name)
             text = text.str.replace(r"^(\d+)\.0$", "$1")
         if name == "meter_id" and (renamed := self.part.renamed) is not None:
@@ -113,16 +118,16 @@ class Rows:
 
     def time(self, name: str, clock: str | None = None, required: bool = False) -> pl.Series:
         """Read a time that stands in one column, or as a date beside a time of day."""
+        if clock and not self.has(name):
+            name, clock = clock, None
         values = times.as_times(self.cells(name), self._date_order(name))
         if clock and self.has(clock):
-            day, hour = pl.col("day"), pl.col("hour")
             hours = times.as_times(self.cells(clock), self._date_order(clock))
+            self.account(clock, hours, "date", required)
+            day, hour = pl.col("day"), pl.col("hour")
             whole = pl.when(hour.dt.year() > 1900).then(hour)
             joined = pl.coalesce(whole, day.dt.truncate("1d") + (hour - times.NO_DAY), day)
-            if self.has(name):
-                self.account(clock, hours, "date", required)
-                hours = pl.DataFrame({"day": values, "hour": hours}).select(joined).to_series()
-            values, name = hours, name if self.has(name) else clock
+            values = pl.DataFrame({"day": values, "hour": hours}).select(joined).to_series()
         if (earliest := values.min()) and earliest.year <= 1900:  # type: ignore[union-attr]
             values = values.set((values.dt.year() <= 1900).fill_null(False), None)
         self.account(name, values, "date", required)
@@ -196,9 +201,10 @@ class Rows:
 
     def runs(self, names: Sequence[str]) -> tuple["Rows", NDArray[np.int32]]:
         """Return the first row of each run that agrees in these columns, and the runs' lengths."""
-        columns = pl.col(*{str(self._column(name)) for name in names if self.has(name)})
-        changes = self.frame.select(pl.any_horizontal(columns.ne_missing(columns.shift())))
-        starts = np.union1d(changes.to_series().arg_true().to_numpy(), [0])[: len(self)]
+        is_start = np.arange(len(self)) == 0
+        for cells in map(self.cells, filter(self.has, names)):
+            is_start[1:] |= cells[1:].ne_missing(cells[:-1]).to_numpy()
+        starts = np.flatnonzero(is_start)
         return self.take(starts), np.diff(starts, append=len(self)).astype(np.int32)
 
     def _column(self, name: str | int) -> int | None:

@@ -10,15 +10,36 @@ _PADDING = " \t\r\n\0\u00a0\u3000\u200b\ufeff"
 _EXACT_DIGITS = 1e15  # a float holds no more than 15 digits for certain
 
 
+def distinct(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return the distinct cells, with a null last, and each cell's place among them."""
+    values = cells.unique(maintain_order=True).drop_nulls()
+    if values.len() < 2:
+        places = cells.is_null().cast(pl.UInt32) * values.len()
+    elif cells.dtype == pl.String:
+        places = cells.cast(pl.Enum(values)).to_physical().cast(pl.UInt32).fill_null(values.len())
+    else:
+        places = cells.replace_strict(
+            values, range(values.len()), default=values.len(), return_dtype=pl.UInt32
+        )
+    return values.extend_constant(None, 1), places
+
+
+def distinct_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the distinct rows, and each row's place among them."""
+    key = pl.zeros(frame.height, pl.UInt64, eager=True)
+    for values, places in map(distinct, frame):
+        key = key * values.len() + places
+    first = key.arg_unique()
+    return frame[first], key.replace_strict(
+        key.gather(first), range(first.len()), return_dtype=pl.UInt32
+    )
+
+
 def each_distinct(cells: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Return `parse(cells)`, working on each distinct value once."""
-    distinct = cells.unique(maintain_order=True)
-    parsed = parse(distinct)
-    if parsed.dtype == cells.dtype and parsed.equals(distinct):
-        return cells
-    if distinct.len() == 1:
-        return parsed.new_from_index(0, cells.len())
-    return cells.replace_strict(distinct, parsed, return_dtype=parsed.dtype)
+    values, places = distinct(cells)
+    parsed = parse(values)
+    return cells if parsed.dtype == cells.dtype and parsed.equals(values) else parsed.gather(places)
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -36,7 +57,7 @@ def as_text(cells: pl.Series) -> pl.Series:
         return cells.to_frame().select(pl.when(whole).then(digits).otherwise(other)).to_series()
     cells = cells.cast(pl.String, strict=False)
     # Most columns are plain codes that need no cleaning, and one pass shows it.
-    if cells.str.contains(r"^[0-9A-Z][0-9A-Z]*[0-9]$").all():
+    if cells.str.contains(r"^[0-9A-Z]*[0-9]$").all():
         return cells
     return each_distinct(cells, _clean)
 

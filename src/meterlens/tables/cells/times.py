@@ -25,14 +25,14 @@ def as_times(cells: pl.Series, order: str | None = None) -> pl.Series:
     """Return datetimes, null where unreadable. A time alone falls on `NO_DAY`."""
     if isinstance(cells.dtype, pl.Datetime):
         return cells.dt.replace_time_zone(None).cast(TIME)
-    if cells.dtype == pl.Date:
+    if cells.dtype == pl.Date or not cells.count():
         return cells.cast(TIME)
-    return each_distinct(as_text(cells), lambda text: _parse(text, order))
+    return each_distinct(cells, lambda values: _parse(as_text(values), order))
 
 
 def possible_orders(cells: pl.Series) -> tuple[list[str], str | None]:
     """Return the orders of day and month that read the most cells, and a cell they disagree on."""
-    if cells.dtype.is_temporal():
+    if cells.dtype.is_temporal() or not cells.count():
         return [], None
     days = _split(as_text(cells.unique(maintain_order=True)))["day"].unique(maintain_order=True)
     read = {text: {order: _day(text, order) for order in DATE_ORDERS} for text in days.drop_nulls()}

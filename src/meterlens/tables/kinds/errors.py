@@ -1,5 +1,7 @@
 """Verification errors, long or with a column for each load point."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from meterlens.core.data import Data, Errors
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.metrology.load_points import BASES, parse_load_point
-from meterlens.tables.cells.text import as_text
+from meterlens.tables.cells.text import as_text, distinct_rows
 from meterlens.tables.kinds import attempts, error_values, visits
 from meterlens.tables.kinds.assets import accuracy_classes, fill_from_assets
 from meterlens.tables.kinds.reader import Reader
@@ -64,7 +66,9 @@ class ErrorsReader(Reader):
         rows.leave_out(
             ~pl.select(pl.any_horizontal(tested.values())).to_series(), "empty", next(iter(wide))
         )
-        said = {name: rows.code(name).cast(pl.String) for name in ("quantity", "element")}
+        said = distinct_rows(
+            pl.DataFrame({name: rows.code(name) for name in ("quantity", "element")})
+        )
         marks = _marks(rows)
         index = pl.int_range(len(rows), dtype=pl.UInt32, eager=True)
         heads = _visits(rows.remaining()).with_columns(rows.table(index=index))
@@ -93,14 +97,11 @@ class ErrorsReader(Reader):
             )
         return pl.concat(frames)
 
-    def _wide_points(self, point: Point, said: dict[str, pl.Series]) -> pl.Series:
-        frame = pl.DataFrame(said)
-        pairs = frame.unique()
-        codes = [self._code(point, *pair) for pair in pairs.rows()]
-        pairs = pairs.with_columns(point=pl.Series(codes, dtype=pl.UInt16))
-        return frame.join(pairs, list(said), "left", nulls_equal=True, maintain_order="left")[
-            "point"
-        ]
+    def _wide_points(self, point: Point, said: tuple[pl.DataFrame, pl.Series]) -> pl.Series:
+        pairs, places = said
+        return pl.Series(
+            [self._code(point, *pair) for pair in pairs.rows()], dtype=pl.UInt16
+        ).gather(places)
 
     def _read_points(self, rows: Rows) -> pl.Series:
         columns = {
@@ -110,18 +111,14 @@ class ErrorsReader(Reader):
         }
         if "element" in columns:
             rows.leave_out(columns["element"] == "difference", "difference", "element")
-        frame = pl.DataFrame(columns)
-        distinct = frame.unique()
+        distinct, places = distinct_rows(pl.DataFrame(columns))
         texts = pl.DataFrame(as_text(cells).alias(cells.name) for cells in distinct)
         own = rows.part.reading.values.get("load_point", {})
         codes = [
             self._code(_point(row, own), row.get("quantity"), row.get("element"))
             for row in texts.iter_rows(named=True)
         ]
-        distinct = distinct.with_columns(point=pl.Series(codes, dtype=pl.UInt16))
-        points = frame.join(
-            distinct, list(columns), "left", nulls_equal=True, maintain_order="left"
-        )["point"]
+        points = pl.Series(codes, dtype=pl.UInt16).gather(places)
         rows.leave_out(
             points.is_null(), "unknown_point", "load_point" if rows.has("load_point") else "current"
         )
@@ -189,19 +186,17 @@ def _marks(rows: Rows) -> dict[str, pl.Series]:
     return marks
 
 
-def _point(row: dict[str, str | None], own: Any) -> Point | None:
-    if text := row.get("load_point"):
-        text = next((meant for word, meant in own.items() if fold(word) == fold(text)), text)
-        if point := read_point(text):
-            return point
-    current, factor = (
-        WORDS["codes"][name].get(fold(text).zfill(2), text)
-        if fold(text := row.get(name) or "").isdigit()
-        and float(text.replace(",", ".").rstrip(".") or 0).is_integer()
-        else text
-        for name in ("current", "power_factor")
-    )
-    return read_point(f"{current or row.get('load_point') or ''}, {factor}")
+def _point(row: dict[str, str | None], own: Mapping[str, str]) -> Point | None:
+    text = row.get("load_point") or ""
+    text = next((meant for word, meant in own.items() if fold(word) == fold(text)), text)
+    current, factor = (_decoded(name, row.get(name) or "") for name in ("current", "power_factor"))
+    return read_point(text) or read_point(f"{current or text}, {factor}")
+
+
+def _decoded(name: str, cell: str) -> str:
+    """Return what State Grid's code stands for. Excel may have dropped its leading zero."""
+    code = re.fullmatch(r"(\d\d?)(\.0)?", cell)
+    return WORDS["codes"][name].get(code[1].zfill(2), cell) if code else cell
 
 
 def _order(point: Point) -> tuple[Any, ...]:

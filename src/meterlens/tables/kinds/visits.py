@@ -17,7 +17,7 @@ def into_tests(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the tests, and the runs of readings (`start`, `size`) sorted by their `test`."""
     start = pl.col("size").cast(pl.Int64).cum_sum() - pl.col("size")
     visits = _with_one_unit(visits).with_columns(start=start)
-    visits = visits[visits["meter_id"].arg_sort()].with_columns(meter=pl.col("meter_id").rle_id())
+    visits = visits[_order(visits["meter_id"])].with_columns(meter=pl.col("meter_id").rle_id())
     if visits["meter"][-1] + 1 == visits.height:  # each meter once: the usual case
         visits = tests = visits.with_row_index("test")
     else:
@@ -29,6 +29,14 @@ def into_tests(visits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
                 tests = tests.with_columns(known[name])
     runs = visits.select("test", "meter", "start", "size", "tested_at", "_sheet")
     return tests.select("meter_id", "tested_at", *ATTRIBUTES, *PLACE, "_sheet"), runs
+
+
+def _order(meter_ids: pl.Series) -> pl.Series:
+    """Barcodes share a long prefix, so they sort several times faster as numbers."""
+    lengths = meter_ids.str.len_bytes()
+    if lengths.min() == lengths.max() and meter_ids.str.contains(r"^[0-9]{1,37}$").all():
+        meter_ids = meter_ids.cast(pl.Int128)
+    return meter_ids.arg_sort()
 
 
 def _with_one_unit(visits: pl.DataFrame) -> pl.DataFrame:

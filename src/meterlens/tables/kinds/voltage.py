@@ -44,11 +44,7 @@ class VoltageReader(Reader):
 
     def read(self, rows: Rows) -> pl.DataFrame:
         layout = rows.part.layout
-        phases = (
-            rows.code("phase").cast(pl.String).cast(PHASES, strict=False)
-            if rows.has("phase")
-            else None
-        )
+        phases = rows.code("phase") if rows.has("phase") else None
         times = rows.time("date", clock="time", required=True)
         minutes = ((times.dt.epoch("s") + 30) // 60).cast(pl.Int32, strict=False)
         index = pl.int_range(len(rows), dtype=pl.UInt32, eager=True)
@@ -96,7 +92,9 @@ class VoltageReader(Reader):
         per_row[table["index"].to_numpy()] = valid.sum(axis=1)
         lengths = np.add.reduceat(per_row, starts)
         channels = pl.DataFrame({"meter_id": heads.identifier("meter_id")}).with_columns(
-            phase=pl.lit(None, PHASES) if phases is None else phases.gather(starts)
+            phase=pl.lit(None, PHASES)
+            if phases is None
+            else phases.gather(starts).cast(pl.String).cast(PHASES, strict=False)
         )
         channels, lengths = channels.filter(lengths > 0), lengths[lengths > 0]
         names = list(CHANNEL)
