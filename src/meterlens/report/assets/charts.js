@@ -1,6 +1,9 @@
 // The charts of core/charts.py, drawn with ECharts.
 const TONES = { good: "#3d8f6b", bad: "#c4452f", warning: "#d99422", muted: "#a3adb8", focus: "#24567f" };
-const PALETTE = ["#2f6fa8", "#e08a2e", "#3d9a8b", "#9366b4", "#c45c7c", "#7f9a3a", "#5bb0d8", "#96704f", "#5c6bc0", "#6b7785"];
+const PALETTE = [
+  "#2f6fa8", "#e08a2e", "#3d9a8b", "#9366b4", "#c45c7c", "#7f9a3a", "#5bb0d8", "#96704f", "#1f3550", "#d8b833",
+  "#7cc9a0", "#c7a0de", "#ec9a9a", "#47601f", "#8c2f3c", "#7a8694", "#f2bd84", "#145f66", "#5b3d8c", "#a9bfe8",
+];
 const CALM_CELLS = { good: "#d5e9df", muted: "#e3e7eb" };
 const [INK, SOFT, RULE] = ["#1d2833", "#5d6b79", "#e6eaee"];
 const MOST_SVG_MARKS = 4000; // beyond this a canvas is much faster, though less sharp in print
@@ -100,7 +103,7 @@ function seriesChart(data, option) {
   const bars = all.filter((series) => series.kind === "bar");
   const overlaid = data.stacked || !sharePlaces(bars, sideways);
   const dots = all.filter((series) => series.kind === "scatter");
-  const dodging = (sideways || data.x.scale === "category") && dots.length <= 4 && dots.some((series) => series.low) && sharePlaces(dots, sideways);
+  const dodging = (sideways || data.x.scale === "category") && dots.length <= 4 && sharePlaces(dots.filter((series) => series.low), sideways);
   const layout = { barMaxWidth: 36, barGap: overlaid ? "-100%" : "10%", barCategoryGap: "30%" };
 
   option.series = all.flatMap((series, index) => {
@@ -108,6 +111,7 @@ function seriesChart(data, option) {
     const offset = (api) =>
       series.kind === "bar" && !overlaid ? (api.barLayout({ ...layout, count: bars.length })?.[bars.indexOf(series)].offsetCenter ?? 0) : shift;
     const marks = { ...marksOf(series, sideways, shift), ...(series.kind === "bar" && layout), id: `marks-${index}` };
+    if (all.length > 4) marks.emphasis = { focus: "series" };
     if (data.stacked && series.kind === "bar") marks.stack = "all";
     return series.low ? [marks, intervalOf(series, sideways, offset)] : [marks];
   });
@@ -131,7 +135,8 @@ function seriesChart(data, option) {
 }
 
 function sharePlaces(group, sideways) {
-  const places = group.flatMap((series) => [...new Set(sideways ? series.y : series.x)]);
+  const taken = ({ x, y }) => (sideways ? y : x).filter((_, i) => Number.isFinite(x[i] + y[i]));
+  const places = group.flatMap((series) => [...new Set(taken(series))]);
   return new Set(places).size < places.length;
 }
 
@@ -215,9 +220,10 @@ function seriesTip(data, all, hits, sideways) {
   const [place, value] = sideways ? ["y", "x"] : ["x", "y"];
   const points = hits
     .filter((hit) => hit.seriesId.startsWith("marks-"))
-    .map((hit) => [all[hit.seriesId.slice("marks-".length)], hit.dataIndex]);
+    .map((hit) => [all[hit.seriesId.slice("marks-".length)], hit.dataIndex])
+    .filter(([series, i]) => Number.isFinite(series[value][i]));
   if (!points.length) return "";
-  const lines = points.slice(0, 15).map(([series, i]) => {
+  const lines = points.slice(0, 20).map(([series, i]) => {
     const interval = series.low ? ` (${shortNumber(series.low[i])} ~ ${shortNumber(series.high[i])})` : "";
     return [swatch(series.colour, "scatter"), `${series.name}  ${valueText(data[value], series[value][i])}${interval}`];
   });
@@ -231,7 +237,7 @@ function cellsOf(data, option, cells, describe) {
   option.xAxis.axisLine.show = option.yAxis.axisLine.show = false;
   option.series = [{ type: "heatmap", data: cells, progressive: 0, cursor: "default", itemStyle: { borderColor: "#fff", borderWidth: 1 } }];
   const rows = data.y.names.length;
-  return { legend: [], marks: cells.length, height: Math.min(rows * (rows > 20 ? 15 : 28), 2400) + 100 };
+  return { legend: [], marks: cells.length, height: Math.min(rows * (rows > 20 ? 15 : 28), 2400) + (option.xAxis.axisLabel.rotate ? 140 : 80) };
 }
 
 function heatmapChart(data, option) {
@@ -298,6 +304,8 @@ class ChartView {
       button.classList.toggle("off");
       this.chart.dispatchAction({ type: "legendToggleSelect", name });
     };
+    button.onmouseenter = () => this.chart.dispatchAction({ type: "highlight", seriesName: name });
+    button.onmouseleave = () => this.chart.dispatchAction({ type: "downplay", seriesName: name });
     return button;
   }
 

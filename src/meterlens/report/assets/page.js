@@ -16,7 +16,7 @@ document.body.append(dialog);
 function openDetail(number) {
   detail.charts.forEach((view) => view.chart.dispose());
   content.replaceChildren(document.getElementById(`detail-${number}`).content.cloneNode(true));
-  dialog.showModal();
+  if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
   detail = {
     tables: [...content.querySelectorAll("figure.table")].map((figure) => new TableView(figure)),
@@ -30,6 +30,12 @@ function openRow(event) {
   if (!row || (event.type === "click" ? !getSelection().isCollapsed : event.key !== "Enter")) return;
   event.preventDefault();
   openDetail(row.dataset.detail);
+}
+
+// A link to "report.html#detail-3" opens that evidence.
+function openLinked() {
+  const number = location.hash.match(/^#detail-(\d+)$/)?.[1];
+  if (number && document.getElementById(`detail-${number}`)) openDetail(number);
 }
 
 function drawNext() {
@@ -68,5 +74,7 @@ addEventListener("resize", fitCharts);
 addEventListener("scroll", markPlace, { passive: true });
 addEventListener("beforeprint", () => setPrinting(true));
 addEventListener("afterprint", () => setPrinting(false));
+addEventListener("hashchange", openLinked);
 markPlace();
+openLinked();
 drawInTurn();

@@ -13,8 +13,10 @@ class TableView {
     this.first = 0;
     this.choices = new Map();
     this.heads.forEach((head, column) => this.makeSortable(head, column));
-    if (this.count > PAGE_SIZES[0]) this.addFilters();
-    if (this.count > PAGE_SIZES[0]) this.addPager();
+    if (this.count > PAGE_SIZES[0]) {
+      this.addFilters();
+      this.addPager();
+    }
     this.markOpenable();
   }
 
@@ -27,9 +29,10 @@ class TableView {
   }
 
   makeSortable(head, column) {
-    const button = element("button", { type: "button" }, ...head.childNodes);
-    button.onclick = () => this.sort(column);
-    head.append(button);
+    // Not a button: browsers leave buttons out of the headers that they repeat on paper.
+    head.tabIndex = 0;
+    head.onclick = () => this.sort(column);
+    head.onkeydown = ({ key }) => key === "Enter" && this.sort(column);
   }
 
   addFilters() {
