@@ -23,9 +23,9 @@ def start_with_facts(store, terms=(), within="area", analysis="bench", demo=Fals
     return run_id, facts.add(store, run_id, "rows", "meter", {}, rows, named)
 
 
-def finish(store, run_id, state="done"):
+def finish(store, run_id, state="done", **outcome):
     with store.writing() as connection:
-        return runs.end(connection, run_id, state, {})
+        return runs.end(connection, run_id, state, outcome)
 
 
 def survey(store, *flags, cleared=(), undecided=(), days=(1, 10), digest="a", **keywords):

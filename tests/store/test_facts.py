@@ -2,9 +2,9 @@ from meterlens.store import facts, runs
 from tests.store.surveys import finish, start_with_facts
 
 
-def record(store, terms, **keywords):
+def record(store, terms, digest=None, **keywords):
     run_id, _ = start_with_facts(store, terms, **keywords)
-    finish(store, run_id)
+    finish(store, run_id, digest=digest)
     facts.drop_superseded(store, runs.get(store, run_id))
 
 
@@ -23,6 +23,13 @@ def test_a_run_replaces_only_what_its_own_analysis_said_of_its_own_subjects(stor
     assert sources(store, "north") == [(1, 1)]
     [south] = facts.about(store, "south", 2)
     assert ([row.term for row in south.rows], south.total, south.direct) == (["e", "b"], 5, False)
+
+
+def test_a_run_on_the_same_files_takes_back_rows_that_it_no_longer_gives(store):
+    record(store, ["retest in May"], digest="May")
+    record(store, ["retest in June"], digest="June")
+    record(store, ["other"], digest="June")
+    assert (sources(store, "retest in May"), sources(store, "retest in June")) == ([(1, 1)], [])
 
 
 def test_a_run_that_did_not_finish_is_never_seen(store):

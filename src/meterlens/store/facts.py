@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Table, delete, func, insert, select
+from sqlalchemy import ColumnElement, FromClause, Table, and_, delete, exists, func, insert, select
 
 from meterlens.store.database import Store
 from meterlens.store.runs import UNFINISHED
@@ -52,26 +52,27 @@ def add(
 
 
 def drop_superseded(store: Store, run: Record) -> None:
-    """Drop what earlier runs of the analysis said of the subjects that this run covers."""
-    newer = facts.alias()
-    for sheet in store.rows(select(sheets).filter_by(run_id=run.id)):
-        earlier = select(sheets.c.id).join_from(sheets, runs)
-        earlier = earlier.where(
-            runs.c.analysis == run.analysis,
-            runs.c.demo == run.demo,
-            runs.c.id < run.id,
-            runs.c.state == "done",
-            sheets.c.subject_kind == sheet.subject_kind,
+    """Drop what the analysis said earlier of this run's subjects, or from the same files."""
+    earlier = (
+        select(sheets.c.id)
+        .join_from(sheets, runs)
+        .filter_by(analysis=run.analysis, demo=run.demo, state="done")
+        .where(
+            runs.c.id < run.id, exists().where(facts.c.sheet_id == sheets.c.id).correlate(sheets)
         )
-        if not store.row(earlier.limit(1)):
-            continue
-        for first, last in _steps(store, sheet.id):
-            covered = select(newer.c.term).where(
-                newer.c.sheet_id == sheet.id, newer.c.rank.between(first, last)
-            )
+    )
+    if digest := run.outcome.get("digest"):
+        for sheet in store.rows(earlier.where(runs.c.outcome["digest"].as_string() == digest)):
+            for step in _steps(store, sheet.id, facts):
+                store.change(delete(facts).where(step))
+    if not (remaining := [sheet.id for sheet in store.rows(earlier)]):
+        return
+    newer = facts.alias()
+    for sheet in store.rows(select(sheets.c.id).filter_by(run_id=run.id)):
+        for step in _steps(store, sheet.id, newer):
+            covered = facts.c.term.in_(select(newer.c.term).where(step))
             # Adding nought keeps the planner on the terms' index, and off whole sheets.
-            stale = (facts.c.term.in_(covered), (facts.c.sheet_id + 0).in_(earlier))
-            store.change(delete(facts).where(*stale))
+            store.change(delete(facts).where(covered, (facts.c.sheet_id + 0).in_(remaining)))
 
 
 def drop_abandoned(store: Store) -> None:
@@ -119,7 +120,8 @@ def _sheets_with(index: Table, term: str) -> Any:
     )
 
 
-def _steps(store: Store, sheet_id: int) -> Iterator[tuple[int, int]]:
+def _steps(store: Store, sheet_id: int, table: FromClause) -> Iterator[ColumnElement[bool]]:
+    """Yield conditions that between them select a sheet's rows."""
     [(last,)] = store.rows(select(func.max(facts.c.rank)).filter_by(sheet_id=sheet_id))
     for first in range(0, (last or 0) + 1, STEP):
-        yield first, first + STEP - 1
+        yield and_(table.c.sheet_id == sheet_id, table.c.rank.between(first, first + STEP - 1))

@@ -18,6 +18,7 @@ LIST = case(
     (and_(findings.c.state == "open", findings.c.change == "gone"), "gone"),
     else_=findings.c.state,
 )
+_ORDER = (findings.c.sheet_id.desc(), findings.c.rank, findings.c.id)
 _DESCRIBED = select(findings, LIST.label("list"), sheets.c.description, sheets.c.run_id).join_from(
     findings, sheets
 )
@@ -60,10 +61,22 @@ def listed(
     store: Store, selection: Selection, limit: int | None = None, offset: int = 0
 ) -> list[Record]:
     """Return the latest run's findings first, and each run's in its order of urgency."""
-    order = (findings.c.sheet_id.desc(), findings.c.rank, findings.c.id)
-    page = select(findings.c.id).where(*selection.conditions()).order_by(*order)
+    page = select(findings.c.id).where(*selection.conditions()).order_by(*_ORDER)
     page = page.limit(limit).offset(offset)
-    return store.rows(_DESCRIBED.where(findings.c.id.in_(page)).order_by(*order))
+    return store.rows(_DESCRIBED.where(findings.c.id.in_(page)).order_by(*_ORDER))
+
+
+def open_after(store: Store, finding: Record) -> int | None:
+    """Return the next open finding in the queue's order, going round at its end."""
+    later = or_(
+        findings.c.sheet_id < finding.sheet_id,
+        and_(findings.c.sheet_id == finding.sheet_id, findings.c.rank > finding.rank),
+    )
+    others = select(findings.c.id).where(
+        *Selection(finding.queue, "open").conditions(), findings.c.id != finding.id
+    )
+    row = store.row(others.order_by(later.desc(), *_ORDER).limit(1))
+    return row.id if row else None
 
 
 def count(store: Store, selection: Selection) -> dict[str, int]:

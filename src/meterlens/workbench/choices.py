@@ -40,6 +40,17 @@ def lacking(analysis: Analysis, made: list[Choice]) -> list[Input]:
     return [w for w in empty if w.required or (none_of and w.name in analysis.any_of)]
 
 
+def lacking_columns(made: list[Choice]) -> list[str]:
+    """Return the columns that the analysis needs and no suggested file has."""
+    files = [file for choice in made if not choice.is_product for file in choice.suggested]
+    present = set().union(*map(_columns, files))
+    return [name for choice in made for name in choice.input.needs if name not in present]
+
+
+def _columns(upload: Record) -> set[str]:
+    return {column["name"] for column in (upload.inspection or {}).get("columns", [])}
+
+
 def _offered(store: Store, analysis: Analysis, wanted: Input) -> list[Record]:
     if wanted.kind in PRODUCTS:
         return runs.newest(store, MOST_OFFERED, analysis=PRODUCTS[wanted.kind][0], state="done")
@@ -52,13 +63,9 @@ def _offered(store: Store, analysis: Analysis, wanted: Input) -> list[Record]:
 
 
 def _suitable(wanted: Input, offered: list[Record]) -> list[Record]:
-    def has_needs(upload: Record) -> bool:
-        columns = (upload.inspection or {}).get("columns", [])
-        return set(wanted.needs) <= {column["name"] for column in columns}
-
     readable = [upload for upload in offered if not (upload.inspection or {}).get("problems")]
     # The asset file may yet supply a column that no file has.
-    return [upload for upload in readable if has_needs(upload)] or readable
+    return [upload for upload in readable if _columns(upload) >= set(wanted.needs)] or readable
 
 
 def _suggested(

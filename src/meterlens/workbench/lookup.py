@@ -20,7 +20,7 @@ def look_up(store: Store, text: str, lang: str, limit: int = MOST_ROWS) -> dict[
     return {
         "query": text,
         "findings": [views.finding(row, lang) for row in flagged if row.list != "unlisted"],
-        "tables": [_table(item, lang) for item in known],
+        "tables": _merged([_table(item, lang) for item in known]),
         "suggestions": _suggestions(store, wanted) if wanted and not known else [],
     }
 
@@ -41,6 +41,23 @@ def _table(known: facts.Known, lang: str) -> dict[str, Any]:
         "total": known.total,
         "rows": [views.fields(sheet.description, row.cells, lang) for row in known.rows],
     }
+
+
+def _merged(tables: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Make one of a run's single rows on the subject: a work list repeats much of its table."""
+    merged: list[dict[str, Any]] = []
+    first_of_run: dict[int, dict[str, Any]] = {}
+    for table in tables:
+        is_single = table["direct"] and table["total"] == 1
+        first = first_of_run.setdefault(table["run_id"], table) if is_single else table
+        if first is table:
+            merged.append(table)
+            continue
+        own, other = first["rows"][0], table["rows"][0]
+        own |= {name: field for name, field in other.items() if not own.get(name, {}).get("text")}
+        first["takes_verdicts"] |= table["takes_verdicts"]
+        first["title"] = None
+    return merged
 
 
 def _suggestions(store: Store, part: str) -> list[str]:

@@ -24,7 +24,7 @@ class Queue:
     flagged: str
     cleared: str
     details: str
-    """The result table that describes the flagged subjects."""
+    """The result table that describes the flagged subjects, most urgent first."""
     place: tuple[str, ...]
     """What a crew visits as one."""
     claim: tuple[str, ...]
@@ -59,7 +59,14 @@ QUEUES = {
             place=("recorded_area",),
             claim=("recorded_area", "suggested_area"),
             onset="moved_on",
-            columns=("recorded_area", "suggested_area", "customer_no", "meter_box", "address"),
+            columns=(
+                "recorded_area",
+                "suggested_area",
+                "score",
+                "customer_no",
+                "meter_box",
+                "address",
+            ),
             feedback=lambda verdict: {"area_id": verdict.found},
             found_by_verdict=("suggested_area", "recorded_area"),
         ),
@@ -69,11 +76,11 @@ QUEUES = {
             statuses="positions",
             flagged="suspect",
             cleared="sound",
-            details="positions",
+            details="inspect",
             place=POSITION[:2],
             claim=("kind",),
             onset="since",
-            columns=("kind", "since"),
+            columns=("kind", "since", "score", "advice"),
             feedback=lambda verdict: {"verdict": _ON_POSITION[verdict.verdict]},
         ),
     )

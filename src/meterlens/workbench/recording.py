@@ -103,8 +103,8 @@ def keep(workspace: Workspace, record: Record, run: Run) -> None:
         done = runs.end(connection, record.id, "done", outcome)
         if done and survey:
             changes.apply(connection, record.id, survey)
-    if done:
-        facts.drop_superseded(store, record)
+    if done and not record.trial:
+        facts.drop_superseded(store, found(runs.get(store, record.id)))
 
 
 def _report(
@@ -116,7 +116,7 @@ def _report(
 def _keep_tables(workspace: Workspace, record: Record, run: Run) -> dict[str, tuple[int, Sheet]]:
     kept = {}
     for table in run.findings.tables:
-        if sheet := sheet_of(table, run.analysis.package):
+        if sheet := sheet_of(table, run.analysis.package, list(run.findings.details)):
             described = (table.name, sheet.subject_kind, sheet.description)
             number = facts.add(
                 workspace.store, record.id, *described, sheet.facts(), sheet.mentions()
@@ -135,7 +135,6 @@ def _survey(
 
     sheet_id, details = kept[queue.details]
     flagged = details.rows.filter(queue.subject().is_in(subjects(queue.flagged)))
-    hashes = sorted(source.sha256 for source in run.sources if source.sha256)
     return changes.Survey(
         queue=queue.name,
         demo=record.demo,
@@ -144,8 +143,16 @@ def _survey(
         cleared=subjects(queue.cleared),
         undecided=subjects("cannot_tell"),
         period=run.period,
-        digest=hashlib.sha256("".join(hashes).encode()).hexdigest(),
+        digest=_digest(run) or "",
     )
+
+
+def _digest(run: Run) -> str | None:
+    """Return the same text for runs on the same files, whatever their verdicts."""
+    hashes = [source.sha256 for source in run.sources if not source.kind.endswith("verdicts")]
+    if not all(hashes):
+        return None  # a database may have changed
+    return hashlib.sha256("".join(sorted(map(str, hashes))).encode()).hexdigest()
 
 
 def _outcome(run: Run) -> dict[str, Any]:
@@ -164,4 +171,5 @@ def _outcome(run: Run) -> dict[str, Any]:
         "sources": [{"name": source.name, "kind": source.kind} for source in run.sources],
         "left_out": sum(item.count for item in run.left_out),
         "version": run.version,
+        "digest": _digest(run),
     }

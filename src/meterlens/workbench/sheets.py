@@ -1,5 +1,6 @@
 """A result table in the form that the store keeps: each row as JSON, in every language."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,8 +36,11 @@ class Sheet:
         return pl.concat([none, *terms]).filter(pl.col("term") != "").unique().sort("rank", "term")
 
 
-def sheet_of(table: Table, package: str) -> Sheet | None:
-    """Return None for a table that is about nothing one can look up."""
+def sheet_of(table: Table, package: str, details: Sequence[str]) -> Sheet | None:
+    """Return None for a table that is about nothing one can look up.
+
+    `details` are the keys of the report's details, to which rows link by number.
+    """
     columns = visible(table)
     kind = next((kind for kind, keys in SUBJECTS.items() if set(keys) <= set(columns)), None)
     if kind is None:
@@ -44,7 +48,7 @@ def sheet_of(table: Table, package: str) -> Sheet | None:
     rows = table.frame.select(columns).with_columns(
         _rank=pl.int_range(pl.len()),
         _term=term_of(SUBJECTS[kind]),
-        _cells=_cells(table, package),
+        _cells=_cells(table, package, details),
     )
     description = {
         "title": in_both(table.title),
@@ -53,11 +57,14 @@ def sheet_of(table: Table, package: str) -> Sheet | None:
     return Sheet(kind, description, rows.filter(pl.col("_term") != ""))
 
 
-def _cells(table: Table, package: str) -> pl.Series:
+def _cells(table: Table, package: str, details: Sequence[str]) -> pl.Series:
     cells = for_scripts(replace(table, worded=()), package, LANGUAGES[0]).with_columns(
         cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S"),
         *(_in_each_language(table, name, package) for name in table.worded),
     )
+    if details and "_detail" in table.frame:
+        keys = table.frame["_detail"].cast(pl.String)
+        cells = cells.with_columns(keys.replace_strict(details, range(len(details)), default=None))
     return cells.to_struct().struct.json_encode()
 
 

@@ -47,6 +47,7 @@ def finding(row: Record, lang: str) -> dict[str, Any]:
     return {
         **_taken(row, "id queue state list change demo episode raised_in run_id checked_at"),
         "subject": " / ".join(filter(None, row.subject.split(JOINT))),
+        "report": _report(row, lang),
         "fields": fields(row.description, row.cells, lang),
     }
 
@@ -79,6 +80,12 @@ def queue(store: Store, name: str, lang: str) -> dict[str, Any]:
             "by_method": {row.method: _precision(row.confirmed, row.visited) for row in real},
         },
     }
+
+
+def _report(finding: Record, lang: str) -> str:
+    detail = json.loads(finding.cells).get("_detail")
+    anchor = "" if detail is None else f"#detail-{detail}"
+    return f"/api/runs/{finding.run_id}/files/report.html?lang={lang}{anchor}"
 
 
 def _precision(confirmed: int, visited: int) -> dict[str, Any]:

@@ -16,12 +16,12 @@ USUAL_WIDTH = 14
 
 
 def columns(queue: Queue, findings: Sequence[dict[str, Any]]) -> dict[str, str]:
-    """Return the labels of those of the queue's columns that any of the findings has."""
+    """Return the labels of those of the queue's columns that any of the findings fills."""
     return {
         name: finding["fields"][name]["label"]
         for name in queue.columns
         for finding in findings
-        if name in finding["fields"]
+        if _text(finding, name)
     }
 
 

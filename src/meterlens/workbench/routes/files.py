@@ -118,7 +118,8 @@ def file_page(here: Here, number: Id) -> Response:
         for name, analysis in ANALYSES.items()
         if any(wanted.kind == file["kind"] for wanted in analysis.inputs)
     }
-    kinds = {kind: fields(kind) for kind in KINDS}
+    # The file may have been taken for the wrong kind, so the others' columns are offered too.
+    kinds = {kind: fields(kind) for kind in sorted(KINDS, key=lambda kind: kind != file["kind"])}
     return here.page(
         "file.html", file=file, feeds=feeds, kinds=kinds, encodings=ENCODINGS, codes=CODES
     )

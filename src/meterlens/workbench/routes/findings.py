@@ -163,11 +163,10 @@ def sheet_page(here: Here, queue: str, selection: Selected) -> Response:
 @pages.get("/findings/{number}")
 def finding_page(here: Here, number: Id) -> Response:
     finding = get_finding(here, number)
-    waiting = findings.listed(here.store, Selection(finding["queue"], "open"), 2)
     return here.page(
         "finding.html",
         finding=finding,
         queue=QUEUES[finding["queue"]],
-        following=next((row.id for row in waiting if row.id != number), None),
+        following=findings.open_after(here.store, findings.get(here.store, number)),
         today=date.today(),
     )

@@ -27,13 +27,14 @@ def list_analyses(here: Here) -> list[Document]:
 
 @pages.get("/")
 def home(here: Here) -> Response:
-    cards = [
-        {
-            **_described(analysis, here.lang),
-            "lacking": choices.lacking(analysis, choices.choices(here.store, analysis)),
+    cards = []
+    for analysis in ANALYSES.values():
+        made = choices.choices(here.store, analysis)
+        lacks = {
+            "inputs": choices.lacking(analysis, made),
+            "columns": choices.lacking_columns(made),
         }
-        for analysis in ANALYSES.values()
-    ]
+        cards.append({**_described(analysis, here.lang), "lacks": lacks})
     files = list_files(here, Window(per_page=RECENT_FILES))
     return here.page(
         "home.html", analyses=cards, files=files, demo=demo_state(here), queues=list_queues(here)
