@@ -3,7 +3,7 @@
 import numpy as np
 
 from meterlens.bench.layout import Array
-from meterlens.bench.signatures.evidence import IMPOSSIBLE, LOOKALIKE
+from meterlens.bench.signatures.evidence import IMPOSSIBLE
 from meterlens.bench.signatures.grids import onset_prior
 from meterlens.bench.signatures.part import Part
 from meterlens.stats.robust import group_sums
@@ -12,6 +12,7 @@ EVENTS = ("mishaps", "failures", "streak")
 RATES = {"mishaps": np.array([0.08, 0.2, 0.5]), "failures": np.array([0.2, 0.5])}
 USUAL_RATE = 0.002  # assumed until the line shows its own, and the least that is believed
 AT_LEAST = 3  # times the usual rate; sound positions differ by less
+ONE_OFF = 0.05  # the weight of a single event that is nobody's fault, as `LOOKALIKE` for errors
 BINS = 8
 SHORTEST_STREAK = 3
 
@@ -64,7 +65,7 @@ def _raised(part: Part, event: Array, usual: Array, rates: Array) -> tuple[Array
     logs = np.logaddexp.reduce(logs, axis=2) + np.log(onset_prior(bins) / len(rates))
     strongest = np.zeros(len(counts))
     np.maximum.at(strongest, spell, gains.max(axis=1))
-    excuse = np.logaddexp(0, strongest + np.log(10 * LOOKALIKE / counts))
+    excuse = np.logaddexp(0, strongest + np.log(ONE_OFF / counts))
     onset = np.ceil(logs.argmax(axis=1) * counts / bins).astype(np.intp)
     return np.logaddexp.reduce(logs, axis=1) - excuse, onset
 

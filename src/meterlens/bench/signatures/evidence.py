@@ -15,7 +15,10 @@ from meterlens.bench.signatures.sound import Sound
 
 # A sound position may meet one meter whose defect looks just like a fault. With this weight,
 # shared among its tests, no single test can make a position suspect.
-LOOKALIKE = 0.02
+LOOKALIKE = 0.002
+# Sound positions' levels have heavy tails: these shares of them have so many times the variance.
+WIDER_SHARES, WIDER = np.array([0.915, 0.08, 0.005]), np.array([0.9, 2.2, 6.0])
+LEVELS = np.linspace(-9, 9, 73)  # deviations, at which they are summed
 IMPOSSIBLE = -1e6
 CHUNK = 250  # spells at a time
 
@@ -64,21 +67,20 @@ def _factors(
     variance = sound.level_variance / sound.spread**2
     precision = information * sound.spread**2
     freedom = (0.5 / (precision + 1 / variance)).astype(np.float32)
-    sums = steady.sum(axis=1)
-    step = resolution.nodes[nodes // 2 + 1]
-    slope = (sums[..., nodes // 2 + 1] - sums[..., nodes // 2 - 1]) / np.float32(2 * step)
-    own_level = slope**2 * freedom
+    own_level = _own_level(steady.sum(axis=1), variance, resolution)
+    cost = (own_level + 0.5 * np.log1p(precision * variance)).astype(np.float32)
 
     table = np.ascontiguousarray(steady.transpose(1, 3, 0, 2)).reshape(bins * nodes, -1)
     sizes, kinds = grids.steady_sizes(resolution), []
     for kind in (grids.OFFSET, grids.DRIFT):
         fit, slopes = (matrix @ table for matrix in grids.steady_design(resolution, kind, bins))
-        fit += np.square(slopes, out=slopes) * freedom.ravel() - own_level.ravel()
+        fit += np.square(slopes, out=slopes) * freedom.ravel() - cost.ravel()
         kinds.append(_by_band(fit.reshape(len(sizes), bins, count, shapes), sizes))
 
     # These kinds have no level of their own, so they must beat a sound position's best.
-    excuse = np.maximum(own_level - 0.5 * np.log1p(precision * variance), 0)
-    excuse = (excuse + _own_noise(tables.noise[some], sound)[:, None]).astype(np.float32)
+    excuse = (np.maximum(own_level, 0) + _own_noise(tables.noise[some], sound)[:, None]).astype(
+        np.float32
+    )
     scatter = _from_onset(tables.scatter[some]).transpose(3, 4, 1, 0, 2)
     spikes = _from_onset(tables.spikes[some]).transpose(2, 4, 5, 1, 0, 3)
     for logs, sizes in (
@@ -88,6 +90,18 @@ def _factors(
         logs = logs.reshape(-1, bins, count, shapes)
         kinds.append(_by_band(logs, np.resize(sizes, len(logs))) - excuse)
     return np.stack(kinds).transpose(3, 0, 4, 1, 2)
+
+
+def _own_level(sums: Array, variance: Array, resolution: Resolution) -> Array:
+    """Return the log-likelihood of a sound position, over the levels that it may have."""
+    prior = (WIDER_SHARES / np.sqrt(WIDER)) @ np.exp(-0.5 * LEVELS**2 / WIDER[:, None])
+    logs = []
+    for shape, deviation in enumerate(np.sqrt(variance)):
+        three, values, _ = grids.parabolas(resolution, deviation * LEVELS)
+        weights = np.zeros((len(LEVELS), sums.shape[-1]), np.float32)
+        np.put_along_axis(weights, three, values, axis=1)
+        logs.append(log_sum(weights @ sums[:, shape].T, prior / prior.sum()))
+    return np.column_stack(logs)
 
 
 def _own_noise(table: Array, sound: Sound) -> Array:

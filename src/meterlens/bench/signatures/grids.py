@@ -16,6 +16,7 @@ OFFSET, DRIFT, SCATTER, INTERMITTENT = range(4)
 SMALLEST, LARGEST = 0.35, 350.0
 BANDS = 15  # of size, for which priors are learnt
 KNEE = 2.0  # the likelihood is tabulated evenly below this size, and by ratio above it
+WEAR = 1.25  # the power of time by which a drift grows: a hot contact wears faster
 FROM_START = 0.5  # the prior share of faults that were there before the first test
 
 
@@ -65,7 +66,8 @@ def onset_prior(bins: int) -> Array:
 def course(kind: int, length: int, onset: Array | int) -> Array:
     """Return a fault's strength over `length` steps, as a share of its final size."""
     since = np.arange(length) - np.asarray(onset)[..., None] + 1
-    return np.clip(since / since[..., -1:] if kind == DRIFT else since, 0, 1)
+    since = np.maximum(since, 0)
+    return (since / since[..., -1:]) ** WEAR if kind == DRIFT else np.minimum(since, 1)
 
 
 def steady_sizes(resolution: Resolution) -> Array:
@@ -75,25 +77,34 @@ def steady_sizes(resolution: Resolution) -> Array:
     return np.concatenate([-sizes[::-1], sizes])
 
 
-@cache
-def steady_design(resolution: Resolution, kind: int, bins: int) -> tuple[csr_array, csr_array]:
-    """Return the maps from a table of bins × nodes to the log-likelihood of sizes × onsets, and
-    to its slope against a steady level. They interpolate by parabolas, exact for a Gaussian."""
-    nodes = resolution.nodes
-    strengths = steady_sizes(resolution)[:, None, None] * course(kind, bins, np.arange(bins))
-    at = strengths.reshape(-1, bins, 1)
+def parabolas(resolution: Resolution, sizes: Array) -> tuple[Array, Array, Array]:
+    """Return the three nodes round each size, and their weights for a value and for a slope.
+
+    Parabolas are exact for a Gaussian's log-likelihood.
+    """
+    nodes, at = resolution.nodes, sizes[..., None]
     nearest = np.rint(np.arcsinh(at / KNEE) / resolution.node_step) + len(nodes) // 2
     three = np.clip(nearest, 1, len(nodes) - 2).astype(np.int32) + np.arange(-1, 2)
     own = nodes[three]
     second, third = np.roll(own, 1, axis=-1), np.roll(own, 2, axis=-1)
     divisor = (own - second) * (own - third)
-    columns = (three + len(nodes) * np.arange(bins)[:, None]).ravel()
+    return three, (at - second) * (at - third) / divisor, (2 * at - second - third) / divisor
+
+
+@cache
+def steady_design(resolution: Resolution, kind: int, bins: int) -> tuple[csr_array, csr_array]:
+    """Return the maps from a table of bins × nodes to the log-likelihood of sizes × onsets, and
+    to its slope against a steady level."""
+    strengths = steady_sizes(resolution)[:, None, None] * course(kind, bins, np.arange(bins))
+    three, values, slopes = parabolas(resolution, strengths.reshape(-1, bins))
+    nodes = len(resolution.nodes)
+    columns = (three + nodes * np.arange(bins)[:, None]).ravel()
     starts = np.arange(0, len(columns) + 1, 3 * bins)
 
     def matrix(weights: Array) -> csr_array:
-        entries = ((weights / divisor).ravel().astype(np.float32), columns.copy(), starts.copy())
-        result = csr_array(entries, shape=(len(at), bins * len(nodes)))
+        entries = (weights.ravel().astype(np.float32), columns.copy(), starts.copy())
+        result = csr_array(entries, shape=(len(three), bins * nodes))
         result.eliminate_zeros()
         return result
 
-    return matrix((at - second) * (at - third)), matrix(2 * at - second - third)
+    return matrix(values), matrix(slopes)

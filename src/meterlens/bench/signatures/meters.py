@@ -14,11 +14,12 @@ from meterlens.bench.signatures.gaussians import FAINTEST, Family, log_densities
 
 # Standard deviations, in units of an ordinary meter's.
 SHAPE_SCALES = np.array([2.3, 6.0, 18.0, 60.0])
-POINT_SCALES = np.array([4.0, 20.0, 150.0])
+POINT_SCALES = np.array([2.5, 6.0, 25.0, 150.0])
 SMOOTH_SCALES = np.array([4.0, 16.0, 70.0])
 WILD_SCALES = np.array([1.0, 3.0, 8.0, 25.0, 90.0])
-UNEVEN = 0.035  # how far a defect strays from its shape at each load point
+UNEVEN = 0.033  # how far a defect strays from its shape at each load point, as a share of it
 STARTING_SHARE = 0.0005  # of each way of being odd
+MILD, MILD_SHARE = 3.0, 0.01  # and of each that is hardly more than ordinary
 STARTING_TESTS = 1000  # the weight of that guess
 LINE_TESTS = 3000  # the weight of the line's shares in one batch's
 SAMPLE = 24_000
@@ -41,7 +42,7 @@ def explain(cohorts: list[Cohort], trusted: Array) -> list[Meters]:
     stride = int(trusted.sum()) // SAMPLE + 1
     mixtures = [_Mixture(cohort) for cohort in cohorts]
     samples = [mixture.sample(trusted[mixture.cohort.rows], stride) for mixture in mixtures]
-    start = np.full(len(samples[0][0]), STARTING_SHARE)
+    start = np.where(mixtures[0].scales < MILD, MILD_SHARE, STARTING_SHARE)
     start[0] = 1 - start[1:].sum()
     densities, weights = (np.hstack(parts) for parts in zip(*samples, strict=True))
     line = _shares(densities, weights, STARTING_TESTS * start)
@@ -64,7 +65,7 @@ class _Mixture:
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort
         whiten, points = cohort.whiten, len(cohort.columns)
-        ways = [np.outer(s, s) + np.diag((UNEVEN * s) ** 2) for s in cohort.shapes.meters]
+        ways = [np.outer(s, s) + UNEVEN**2 * np.eye(points) for s in cohort.shapes.meters]
         ways = [whiten.T @ way @ whiten for way in ways]
         ways = [way / max(np.trace(way), 1e-12) for way in ways]
         self.families: list[Family] = [
@@ -72,6 +73,8 @@ class _Mixture:
             widened(np.sum(ways, axis=0), SMOOTH_SCALES),
             *(widened(way, SHAPE_SCALES) for way in ways),
         ]
+        shapes = np.tile(SHAPE_SCALES, len(ways))
+        self.scales = np.r_[0, WILD_SCALES, SMOOTH_SCALES, shapes, POINT_SCALES]
         self.points = (whiten / np.sqrt(squares(whiten))[:, None]).astype(np.float32)
 
     def sample(self, trusted: Array, stride: int) -> tuple[Array, Array]:

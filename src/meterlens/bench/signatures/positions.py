@@ -75,9 +75,11 @@ def judge_positions(part: Part, run: Array) -> Judged:
         weighed, prior = _from_errors(part, evidence, part.smallest / sound.spread)
         screened[close] = weighed["log"].to_numpy()
         # Counts throw information away, so they name the fault only where the errors cannot.
-        better = weighed.filter(pl.col("log") >= spells["log"].gather(evidence.spells))
+        counted = spells["log"].gather(evidence.spells)
+        better = weighed.filter(pl.col("log") + np.log(prior) >= counted)
         spells = spells.update(better.drop("log"), on="spell")
-    score = priors.probability(np.logaddexp(screened, spells["log"].to_numpy()), prior)
+    counted_logs = spells["log"].to_numpy() - np.log(prior)
+    score = priors.probability(np.logaddexp(screened, counted_logs), prior)
     return Judged(
         fit, faults, sound, trusted, spells.drop("log", "spell").with_columns(score=score)
     )

@@ -18,6 +18,8 @@ class Typical:
 
     meter: Array
     position: Array
+    precision: Array
+    """The inverse of the meters' covariance."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,11 @@ def measure(kind: int, residuals: Array, ordinary: Array, shape: Array, typical:
     return Size(signature, margin, int(np.abs(signature * shape).argmax()), hits)
 
 
-def sharpen(residuals: Array, size: Size, first: int, last: int) -> int:
+def sharpen(residuals: Array, size: Size, typical: Typical, first: int, last: int) -> int:
     """Return the test from `first` to `last` at which an offset most likely set in."""
-    along = np.nan_to_num(residuals[first : last + 1]) @ size.signature
-    shares = np.clip(along / (size.signature @ size.signature + 1e-12), -0.5, 1.5)
+    weights = typical.precision @ size.signature
+    along = np.nan_to_num(residuals[first : last + 1]) @ weights
+    shares = np.clip(along / (weights @ size.signature + 1e-12), -0.5, 1.5)
     return first + int(np.cumsum((shares - 0.5)[::-1])[::-1].argmax())
 
 

@@ -112,7 +112,9 @@ def _typical(values: Array, known: Array, weights: Array, means: Array, tests: A
     some = slice(None, None, len(values) // SAMPLE + 1)
     meter = weights[some] @ values[some] ** 2 / (weights[some] @ known[some] + 1e-6)
     between = (tests * means**2 - meter * (tests > 0.5)).sum(axis=0) / (tests.sum(axis=0) + 1e-6)
-    return Typical(np.sqrt(meter), np.sqrt(np.maximum(between, 0)))
+    products = (values[some].T * weights[some]) @ values[some] / (weights[some].sum() + 1e-6)
+    precision = np.linalg.inv(products + np.diag(0.05 * meter + 1e-8))
+    return Typical(np.sqrt(meter), np.sqrt(np.maximum(between, 0)), precision)
 
 
 def _describe(
@@ -134,7 +136,9 @@ def _describe(
         min(spell["latest"] + stretch, count - 1),
     )
     if kind == grids.OFFSET and onset:
-        onset = sharpen(residuals, size, max(onset - stretch, 1), min(onset + stretch, count - 1))
+        onset = sharpen(
+            residuals, size, typical, max(onset - stretch, 1), min(onset + stretch, count - 1)
+        )
     if not spell["late"]:
         latest = spell["latest"]
     low, high = effect_range(kind, size, count, earliest, latest)

@@ -12,10 +12,11 @@ from meterlens.stats.robust import group_medians, group_sums
 
 # What is assumed until the line shows more: a level that varies by this share of the spread
 # between meters, and a log variance of noise that varies by this much.
-LEAST_LEVEL = 0.15
+LEAST_LEVEL = 0.17
 LEAST_NOISE = 0.08
 FEWEST_PEERS = 4
-MEDIAN_SQUARE = 0.455  # of a standard normal
+# Of a standard normal: the median square, and the mean square within three deviations.
+MEDIAN_SQUARE, TRIMMED_SQUARE = 0.455, 0.973
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ def sound_positions(part: Part, explained: list[Meters], faults: Array, trusted:
         scores += group_sums(pulls, spell, count)
         information += np.bincount(spell, minlength=count)[:, None] * each
         spreads.append(np.median(squares(shapes)) ** -0.5)
-    spread = np.exp(np.average(np.log(spreads), weights=[len(m.odd) for m in explained]))
+    # The closest meters tell the most, so the grids must be fine enough for them.
+    sizes = [len(meters.odd) for meters in explained]
+    spread = np.quantile(spreads, 0.15, weights=sizes, method="inverted_cdf")
     least = (LEAST_LEVEL * spread) ** 2
     levels = [_variance(*pair, least) for pair in zip(scores.T, information.T, strict=True)]
     noise = _variance(*_roughness(part, explained), LEAST_NOISE**2)
@@ -87,8 +90,10 @@ def _variance(scores: Array, information: Array, least: float) -> float:
     if known.sum() < FEWEST_PEERS:
         return 4 * least
     estimates, sampling = scores[known] / information[known], 1 / information[known]
-    variances = least * 1.15 ** np.arange(60)
-    medians = np.median(estimates**2 / (sampling + variances[:, None]), axis=1)
-    fitted = variances[min(np.sum(medians > MEDIAN_SQUARE), len(variances) - 1)]
+    variances = least * 1.08 ** np.arange(100)
+    squared = estimates**2 / (sampling + variances[:-1, None])
+    # The median finds the sound positions; their mean is the more precise.
+    first = min(np.sum(np.median(squared, axis=1) > MEDIAN_SQUARE), len(squared) - 1)
+    fitted = variances[np.sum(squared[:, squared[first] < 9].mean(axis=1) > TRIMMED_SQUARE)]
     # A variance from few positions may well be too low.
     return float(fitted * (1 + 6 / known.sum()))

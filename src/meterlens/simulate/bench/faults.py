@@ -49,7 +49,7 @@ def _shape(rng: Generator) -> Array:
     else:
         shape = LAGGING * CURRENT ** rng.uniform(-0.05, 0.12)
     shape = shape / shape.max() + rng.uniform(0, 0.22)
-    shape *= 1 + 0.04 * rng.standard_normal(len(POINTS))
+    shape = rng.normal(shape, 0.04)
     return shape / shape.max()
 
 
@@ -67,5 +67,5 @@ def _course(rng: Generator, kind: str, tests: int, pulse: bool) -> Array:
         if pulse:
             return strength * rng.choice([0, 1, -1], readings, p=[0.55, 0.3, 0.15])
         return strength * rng.choice([1, -1], (tests, 1), p=[0.95, 0.05])
-    growth = np.arange(1, tests + 1) / tests if kind == "drift" else np.ones(tests)
+    growth = (np.arange(1, tests + 1) / tests) ** (rng.uniform(0.8, 1.8) if kind == "drift" else 0)
     return (growth * rng.lognormal(0, 0.15, tests))[:, None]

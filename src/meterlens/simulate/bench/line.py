@@ -89,7 +89,7 @@ def _schedule(rng: Generator, plan: Plan) -> pl.DataFrame:
 
 
 def _along_shapes(rng: Generator, sd: Array, count: int, rough: float = 0.0) -> Array:
-    smooth = rng.standard_normal((count, len(sd))) * sd @ METER_SHAPES
+    smooth = rng.standard_t(8, (count, len(sd))) * 0.87 * sd @ METER_SHAPES
     return smooth + rough * rng.standard_normal(smooth.shape)
 
 
@@ -107,7 +107,7 @@ def _meter_errors(rng: Generator, plan: Plan, tests: pl.DataFrame) -> Array:
     defects = log_uniform(rng, 0.15, 3, len(bad)) * rng.choice([-1, 1], len(bad))
     errors = factors @ METER_SHAPES + _along_shapes(rng, BATCH_SD, plan.batches, 0.004)[batch]
     shapes = METER_SHAPES[rng.integers(0, len(METER_SD), len(bad))]
-    errors[bad] += defects[:, None] * shapes * rng.normal(1, 0.03, shapes.shape)
+    errors[bad] += defects[:, None] * rng.normal(shapes, 0.03)
     return MEAN_ERROR + errors * _classes(plan, tests, 1)[:, None]
 
 
