@@ -1,6 +1,8 @@
 """Every area's energy balance, kept in step with the odds of who is in it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -15,7 +17,15 @@ from meterlens.topology.arrays import (
     split_by,
     sum_by,
 )
-from meterlens.topology.balance import NOISE_LEVELS, Balance, Norms, Weighed, weigh_balances
+from meterlens.topology.balance import (
+    MEMORIES,
+    NOISE_LEVELS,
+    Balance,
+    Norms,
+    Weighed,
+    fit_memories,
+    weigh_balances,
+)
 from meterlens.topology.choices import Choices
 from meterlens.topology.network import Network
 from meterlens.topology.use import Use
@@ -24,12 +34,16 @@ LATEST_DAYS = 92  # the question is where a meter is now, and cost grows with th
 FEWEST_DAYS = 3
 AREAS_A_PART = 48
 NORM_WEIGHT = 1.5  # areas that the default norms are worth
+MEMORY_PRIOR = np.array([-3.0, -1.0, 0.0, 0.0])  # too short a memory would overstate the evidence
+LEAST_EXPORT = -0.01  # the loss rate below which an area may be exporting
+SUN_SD = 0.1  # between one area's export and another's
 CANDIDATES = 3
 MOST_SEARCHED = 2048  # areas searched for one meter, which keeps the search linear
 
 
 class Accounts:
-    def __init__(self, network: Network, use: Use) -> None:
+    def __init__(self, network: Network, use: Use, regions: list[Ints]) -> None:
+        """`regions` are groups of areas that lie near each other, and so share their weather."""
         self.network, count = network, len(network.areas)
         recent = slice(max(0, use.days - LATEST_DAYS), None)
         self.day = use.first_day + np.arange(use.days)[recent]
@@ -41,7 +55,8 @@ class Accounts:
         read = sum_by(self.heads, use.read[:, recent], count)
         working = (read == np.bincount(self.heads + 1, minlength=count + 1)[1:, None]) & (read > 0)
         self.open = (working.sum(1) >= FEWEST_DAYS) & (self.supply.sum(1) > 0)
-        self.norms = Norms()
+        self.norms, self.regions = Norms(), regions
+        self.sun, self.doubt = np.zeros((2, *self.supply.shape))
         self.weighed: dict[int, Weighed] = {}
 
     def weigh(self, choices: Choices, since: Ints, before: Ints, context: Context) -> None:
@@ -49,12 +64,32 @@ class Accounts:
         areas = np.flatnonzero(self.open)
         rows = split_by(choices.area, len(self.open))
         balances = self._balances(choices, rows, since, before)
+        sample = list(islice(balances, AREAS_A_PART))
+        balances = chain(sample, balances)
         parts = ([next(balances) for _ in areas[p]] for p in slices(len(areas), AREAS_A_PART))
         results = (each for part in context.map(weigh_balances, parts) for each in part)
         for area, weighed in zip(areas.tolist(), results, strict=True):
             choices.energy[rows[area]] = weighed.odds * self.known[choices.meter[rows[area]]]
             self.weighed[area] = weighed
-        self.norms = _norms(list(self.weighed.values()))
+        pairs = zip(sample, self.weighed.values(), strict=False)
+        fits = sum(fit_memories(balance, weighed.residual) for balance, weighed in pairs)
+        memory = MEMORIES[np.argmax(fits + MEMORY_PRIOR)]
+        self.norms = replace(_norms(list(self.weighed.values())), memory=memory)
+        self._learn_sun()
+
+    def _learn_sun(self) -> None:
+        """Read the sun's swing off areas with a negative loss, each for the others near it."""
+        swings, weights = np.zeros((2, *self.supply.shape))
+        for area, weighed in self.weighed.items():
+            scale = self.supply[area].mean()
+            export = (self.norms.loss - weighed.loss_rate) * scale
+            if weighed.loss_rate < LEAST_EXPORT and export > 0:
+                shortfall = self.norms.loss * self.supply[area] - weighed.residual
+                weights[area] = 1 / (self.doubt[area] / export**2 + SUN_SD**2)
+                swings[area] = weights[area] * (shortfall / export - 1)
+        for areas in self.regions:
+            others = weights[areas].sum(0) - weights[areas]
+            self.sun[areas] = (swings[areas].sum(0) - swings[areas]) / (others + 4) * (others > 1)
 
     def _balances(
         self, choices: Choices, rows: list[Ints], since: Ints, before: Ints
@@ -71,14 +106,16 @@ class Accounts:
         for area in np.flatnonzero(self.open):
             mine = rows[area]
             meters = choices.meter[mine]
+            self.doubt[area] = variance[area] + presence[mine] @ self.variance[meters]
             yield Balance(
                 self.supply[area],
                 loss[area],
                 self.net[meters] * ((self.day >= since[meters, None]) | (since[meters, None] == 0)),
                 np.where(self.known[meters], prior[mine], np.where(chances[mine] > 0.5, 50, -50)),
-                variance[area] + presence[mine] @ self.variance[meters],
+                self.doubt[area],
                 covariance[area] + presence[mine] @ self.covariance[meters],
                 self.norms,
+                self.sun[area],
             )
 
     def candidates(self, meters: Ints, home: Ints) -> tuple[Ints, Ints]:

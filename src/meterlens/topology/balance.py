@@ -5,17 +5,22 @@ a likelihood. A best-first search finds the sets that matter, and summing over t
 its evidence, whatever the size of the noise and whichever other meters are in doubt.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from meterlens.topology.arrays import Floats, heavy_density, log_sum, logistic, shares
 
 NOISE_LEVELS = 0.0002 * 1.6 ** np.arange(14)  # daily noise, as a share of supply: up to 9%
-DRIFT = 0.7  # day-to-day correlation of the slow half of the noise
+USUAL_NOISE = 4
+MEMORIES = (-0.3, 0.0, 0.35, 0.6)  # rounded registers make the first; the weather, the last
+FADING = 0.7  # of a positive memory, with each further day
 METER_ERROR = 0.01  # a customer's own error and share of loss
 CURVATURE_SD = 0.05
-ODD_LOSS_CHANCE, ODD_LOSS_SCALE = 0.25, 0.04  # theft, solar export, a faulty meter
+ODD_LOSS_CHANCE, ODD_LOSS_SCALE = 0.25, 0.04  # theft, a faulty meter, solar export
+SOLAR_CHANCE = 0.3  # of an area, once others show unmetered export
+TRUST = 0.8  # the power given to this likelihood, since real noise is never quite as modelled
 SETTLED = 14.0  # log odds beyond which energy is not asked to overturn other evidence
 NEGLIGIBLE = 9.0  # log weight below the best set
 MOST_STEPS = 40
@@ -31,6 +36,8 @@ class Norms:
     loss_sd: float = 0.025
     noise: Floats | None = None
     """Log prior of each noise level."""
+    memory: float = 0.35
+    """The correlation of one day's noise with the next day's."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class Balance:
     variance: Floats
     covariance: Floats
     norms: Norms
+    sun: Floats
+    """How solar export swings about its mean in other areas, as a share of it; zero if unknown."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,23 @@ def weigh_balance(balance: Balance) -> Weighed:
     given = np.clip(ratio + balance.prior, -300, 300)
     inside = log_sum(weights[:, None] - np.logaddexp(0, -given), 0)
     outside = log_sum(weights[:, None] - np.logaddexp(0, given), 0)
-    return Weighed(inside - outside - balance.prior, *model.describe(states[0]))
+    return Weighed(TRUST * (inside - outside - balance.prior), *model.describe(states[0]))
+
+
+def fit_memories(balance: Balance, residual: Floats) -> Floats:
+    """Return the log likelihood of an area's unexplained loss under each of `MEMORIES`."""
+    fits = []
+    for memory in MEMORIES:
+        model = _Model(replace(balance, norms=replace(balance.norms, memory=memory)), 0 * residual)
+        fits.append(log_sum(model.base - 0.5 * model.weights @ (residual @ model.axes) ** 2))
+    return np.array(fits)
+
+
+@cache
+def _whitening(days: int, memory: float) -> Floats:
+    lag = np.abs(np.arange(days)[:, None] - np.arange(days))
+    later = FADING ** np.maximum(lag - 1, 0) if memory > 0 else lag == 1
+    return np.linalg.inv(np.linalg.cholesky(np.where(lag == 0, 1, memory * later)))
 
 
 class _Model:
@@ -89,22 +114,33 @@ class _Model:
         gaps = np.diag(balance.variance + outliers)
         gaps += np.diag(balance.covariance[:-1], 1) + np.diag(balance.covariance[:-1], -1)
         slope_sd = 1.5 * (abs(norms.loss) + norms.loss_sd)
-        shapes = [np.full(days, scale), slope_sd * swing, CURVATURE_SD * swing**2 / scale]
+        self.usual, shortfall = (
+            norms.loss,
+            norms.loss - (balance.loss - inside.sum(0)).mean() / scale,
+        )
+        export = (max(shortfall, 0) + 0.003) * scale * balance.sun
+        shapes = [np.full(days, scale), export, slope_sd * swing, CURVATURE_SD * swing**2 / scale]
         smooth = np.vstack([*shapes, METER_ERROR * inside])
-        lag = np.abs(np.arange(days)[:, None] - np.arange(days))
-        whiten = np.linalg.inv(np.linalg.cholesky((np.eye(days) + DRIFT**lag) / 2))
+        whiten = _whitening(days, norms.memory) / np.clip(balance.supply / scale, 0.5, 2)
         known, axes = np.linalg.eigh(whiten @ (gaps + smooth.T @ smooth) @ whiten.T)
         self.axes = whiten.T @ axes
         noise = (NOISE_LEVELS * scale) ** 2 + 1e-4  # readings are rounded
         self.weights = 1 / (np.maximum(known, 0) + noise[:, None])
-        self.volume = 0.5 * np.log(self.weights).sum(1)
+        self.volume = 0.5 * np.log(self.weights).sum(1) + np.log(np.diag(whiten)).sum()
         self.base = self.volume + (0 if norms.noise is None else norms.noise)
         self.loss, self.use = balance.loss - 1.5 * norms.loss * swing, use
         self.turned = use @ self.axes
         self.sizes = self.weights @ self.turned.T**2
-        self.rates = use.mean(1) / scale
-        self.usual = norms.loss
-        self.usual_sd = float(np.hypot(norms.loss_sd, np.sqrt(abs(gaps.sum())) / days / scale))
+
+        # The loss rate as it is, and as it would be without the export that the sun's swing shows.
+        precision = (self.axes * self.weights[USUAL_NOISE]) @ self.axes.T
+        level, solar = smooth[:2] @ precision
+        share = np.array([0, max(shortfall, 0) + 0.003])[:, None]
+        self.gauges = level - share * solar
+        doubt = 1 - level @ smooth[0] + share[:, 0] ** 2 * (1 - solar @ export)
+        self.usual_sd = np.sqrt(norms.loss_sd**2 + np.maximum(doubt, 0))
+        self.solar_chance = SOLAR_CHANCE * balance.sun.any()
+        self.rates = self.gauges @ use.T
 
     def left(self, states: np.ndarray) -> Floats:
         return self.loss - states @ self.use
@@ -112,7 +148,7 @@ class _Model:
     def fit(self, states: np.ndarray) -> Floats:
         left = self.left(states)
         shape = self.base - 0.5 * (left @ self.axes) ** 2 @ self.weights.T
-        return log_sum(shape) + self._level(left.mean(1) / self.scale)
+        return log_sum(shape) + self._level(self.gauges @ left.T)
 
     def flipped(self, states: np.ndarray, meters: np.ndarray | slice = slice(None)) -> Floats:
         """Return the fit of each state with each one meter put in or taken out."""
@@ -122,19 +158,21 @@ class _Model:
         shape *= -sign
         shape += (self.base[:, None] - 0.5 * self.weights @ turned.T**2)[:, :, None]
         shape -= 0.5 * self.sizes[:, None, meters]
-        rate = left.mean(1, keepdims=True) / self.scale + sign * self.rates[meters]
+        rate = (self.gauges @ left.T)[:, :, None] + sign * self.rates[:, None, meters]
         return log_sum(shape, 0) + self._level(rate)
 
-    def _level(self, rate: Floats) -> Floats:
-        usual = heavy_density(rate - self.usual, self.usual_sd)
-        odd = 1 / (np.pi * ODD_LOSS_SCALE * (1 + ((rate - self.usual) / ODD_LOSS_SCALE) ** 2))
+    def _level(self, rates: Floats) -> Floats:
+        plain, sunless = rates - self.usual
+        usual = (1 - self.solar_chance) * heavy_density(plain, self.usual_sd[0])
+        usual += self.solar_chance * heavy_density(sunless, self.usual_sd[1])
+        odd = 1 / (np.pi * ODD_LOSS_SCALE * (1 + (plain / ODD_LOSS_SCALE) ** 2))
         return np.log((1 - ODD_LOSS_CHANCE) * usual + ODD_LOSS_CHANCE * odd)
 
     def describe(self, state: np.ndarray) -> tuple[float, Floats, Floats, Floats]:
         left = self.left(state)
         noise = self.volume - 0.5 * self.weights @ (left @ self.axes) ** 2
         weights = shares(noise - self.volume + self.base) @ self.weights
-        return left.mean() / self.scale, noise, left, (self.axes * weights) @ self.axes.T
+        return self.gauges[0] @ left, noise, left, (self.axes * weights) @ self.axes.T
 
     def outliers(self, state: np.ndarray) -> Floats:
         """Return extra variance for days that nothing explains, such as an outage."""

@@ -11,12 +11,14 @@ from meterlens.topology.network import NOWHERE, Network
 # customers that these guesses are worth.
 OUTSIDE_RATE, INSIDE_RATE, GUESS_WEIGHT = 0.008, 0.015, 150
 ERRORS_AN_AREA = 0.1  # besides those in proportion to its size
-# Areas that border each other swap customers. These are the further errors to expect between two
-# areas for one that is known, in the same direction and the other.
-SAME_WAY, OTHER_WAY = 0.8, 0.6
-UNLINKED_SHARE = 0.4  # of errors within the data, those between areas with no other
+# Areas that border each other swap customers. A first error between two areas shows the border, and
+# leads one to expect another; each further one adds less, and less still in the other direction.
+BORDER, SAME_WAY, OTHER_WAY = 1.0, 0.6, 0.15
+UNLINKED_SHARE = 0.6  # of errors within the data, those between areas with no other
 UNLISTED_OUTSIDE = 0.3
 UNSEEN_BY_ENERGY = 0.3  # the chance that an area would not show a meter that it feeds unrecorded
+UNSEEN_BY_VOLTAGE = 0.25
+MOST_LINKED = 4.0
 CERTAIN = 100.0
 
 
@@ -111,11 +113,14 @@ class Choices:
         pairs, errors = self.links(chances)
         same = _look_up(pairs, errors, recorded * count + self.area) - wrong * (chances > 0.05)
         other = _look_up(pairs, errors, self.area * count + recorded)
-        linked = SAME_WAY * np.sqrt(np.maximum(same, 0)) + OTHER_WAY * np.minimum(other, 1)
-        odds = anywhere * size[self.area] / size.sum() + np.minimum(linked, 2) / (here + 10)
+        linked = BORDER * np.minimum(same + other, 1) + SAME_WAY * same + OTHER_WAY * other
+        odds = anywhere * size[self.area] / size.sum() + np.clip(linked, 0, MOST_LINKED) / (
+            here + 10
+        )
 
         gone = sum_by(recorded, wrong * nowhere, count)[recorded] - wrong
-        unseen = ~self.compared[self.meter] * anywhere * (UNSEEN_BY_ENERGY if searched else 2.5)
+        blind = UNSEEN_BY_ENERGY if searched else 1 / UNLINKED_SHARE
+        unseen = anywhere * np.where(self.compared[self.meter], UNSEEN_BY_VOLTAGE, blind)
         away = outside * small * (1 + gone) / (1 + outside * here) + unseen
         odds = np.where(nowhere, away, odds)
         unlisted = np.where(nowhere, UNLISTED_OUTSIDE, size[self.area] / size.sum())

@@ -44,7 +44,8 @@ def gather_evidence(
     choices.learn_prior(choices.is_home * 1.0, searched=False)
     for _ in range(2):
         choices.learn_prior(choices.chances(), searched=False)
-    accounts = Accounts(network, use) if use else None
+    regions = survey.groups if survey else [np.arange(len(network.areas))]
+    accounts = Accounts(network, use, regions) if use else None
     if accounts and accounts.open.any():
         for number in range(ROUNDS):
             context.progress(Message("topology.step.energy"), number / ROUNDS)

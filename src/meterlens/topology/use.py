@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from meterlens.core.data import Energy
-from meterlens.topology.arrays import Flags, Floats, Ints, heavy_density, known_mean, known_median
+from meterlens.topology.arrays import Flags, Floats, Ints, heavy_density, known_median
+from meterlens.topology.habits import expected_use
 from meterlens.topology.network import Network
 
-LEAST_SPREAD = 0.05  # of daily use: no consumer is steadier than this
-USUAL_SPREAD = 0.3  # of daily use, for a meter with too few days to show its own
 MOST_ZERO_DAYS = 0.25  # a meter that is idle more often than this means its zeros
 
 
@@ -81,37 +80,24 @@ def _without_false_zeros(kwh: Floats) -> Floats:
     return kwh
 
 
-def _habits(kwh: Floats, alike: Flags) -> tuple[Floats, Floats]:
-    """Return each meter's usual day and its spread, from days that can hold no catch-up."""
-    plain = kwh.copy()
-    plain[:, 1:][np.isnan(kwh[:, :-1])] = np.nan
-    count = (~np.isnan(plain)).sum(1)
-    with np.errstate(invalid="ignore"):
-        sparse = np.nansum(kwh, 1) / np.where(np.isnan(kwh).all(1), 0, kwh.shape[1])
-    usual = np.where(count > 0, known_mean(plain), sparse)
-    unread = np.isnan(usual)
-    typical = np.median(usual[alike & ~unread]) if (alike & ~unread).any() else 0.0
-    usual = np.where(unread, typical * alike, usual)
-    squares = np.nansum((plain - usual[:, None]) ** 2, 1)
-    variance = (squares + (USUAL_SPREAD * usual) ** 2) / np.maximum(count, 1)
-    variance *= 1 + 1 / np.maximum(count, 0.25)
-    return usual, np.maximum(np.sqrt(variance), LEAST_SPREAD * np.abs(usual))
-
-
 def _completed(kwh: Floats, spread: Flags, alike: Flags) -> tuple[Floats, Floats, Floats]:
-    usual, sd = _habits(np.where(spread, np.nan, kwh), alike)
+    usual, sd = expected_use(np.where(spread, np.nan, kwh), alike)
     missed = np.isnan(kwh)
-    filled = np.where(missed, usual[:, None], kwh)
+    filled = np.where(missed, usual, kwh)
     variance = np.where(missed, sd[:, None] ** 2, 0.0)
     covariance = np.zeros_like(variance)
     meter, after, length = _gaps(missed)
-    total, mean, own = kwh[meter, after], usual[meter], sd[meter] ** 2
-    none, one, whole = _catch_up_chances(total, mean, sd[meter], length).T
+    total, own = kwh[meter, after], sd[meter] ** 2
+    mean, today = usual[meter, after - 1], usual[meter, after]
+    none, one, whole = _catch_up_chances(total - today, mean, sd[meter], length).T
 
     # The reading and the day before it take the mean and covariance of the three accounts.
-    even = total / (length + 1)
+    even, half = (total - today + mean) / (length + 1), (total - today + mean) / 2
     chances = np.array([none, one, whole])
-    last, reading = np.array([mean, total / 2, even]), np.array([total, total / 2, even])
+    last, reading = (
+        np.array([mean, half, even]),
+        np.array([total, total - half, total - length * even]),
+    )
     earlier = _gap_days(meter, after - 1, length - 1)
     filled[earlier] = np.repeat(mean + whole * (even - mean), length - 1)
     variance[earlier] += np.repeat(whole * (1 - whole) * (even - mean) ** 2, length - 1)
@@ -129,10 +115,12 @@ def _completed(kwh: Floats, spread: Flags, alike: Flags) -> tuple[Floats, Floats
     return filled, variance, covariance
 
 
-def _catch_up_chances(total: Floats, usual: Floats, sd: Floats, length: Ints) -> Floats:
+def _catch_up_chances(excess: Floats, usual: Floats, sd: Floats, length: Ints) -> Floats:
     """Return the chances that a reading holds none, one or all of the days missed before it."""
     days = np.column_stack([np.ones_like(length), np.full_like(length, 2), length + 1])
-    fit = heavy_density(total[:, None] - days * usual[:, None], np.sqrt(days) * sd[:, None] + 1e-3)
+    fit = heavy_density(
+        excess[:, None] - (days - 1) * usual[:, None], np.sqrt(days) * sd[:, None] + 1e-3
+    )
     fit[length == 1, 2] = 0  # one day is all of them
     longer = (length > 1)[:, None]
     rates = np.array([[0.5, 0.5, 0.0], [0.4, 0.2, 0.4]])

@@ -8,11 +8,13 @@ import numpy as np
 
 from meterlens.topology.arrays import Flags, Floats, logistic, sum_by
 from meterlens.topology.voltage.compare import Columns
+from meterlens.topology.voltage.match import NO_MATCH
 
 GAIN_SCALE = 4.0  # a gain counts in full up to about here, and by its logarithm beyond
 START = np.array([-1.0, 2.0, 0, 0, 0, 0])
 STIFFNESS = np.array([0.5, 2.0, 2.0, 4.0, 2.0, 4.0])
-STRANGERS = 0.03  # among recorded members
+STRANGERS = 0.05  # among recorded members
+WRONG_CLOCK = 0.4  # of the odds against a channel whose clock, not its area, may spoil the match
 MOST_EXAMPLES = 20_000
 
 
@@ -23,7 +25,8 @@ def membership_odds(rows: Columns, members: Flags) -> Floats:
     real, false = sum_by(area, members, count)[area], sum_by(area, decoys, count)[area]
     # Each area gives both kinds equal weight, so that its size is no clue.
     weight = np.minimum(real, false) / np.maximum(np.where(decoys, false, real), 1)
-    chosen = np.flatnonzero((members | decoys) & (weight > 0))
+    compared = rows["gain"] > NO_MATCH + 1
+    chosen = np.flatnonzero((members | decoys) & (weight > 0) & compared)
     chosen = chosen[:: 1 + len(chosen) // MOST_EXAMPLES]
     x, y, weight = features[chosen], members[chosen], weight[chosen]
     slopes = START.copy()
@@ -33,7 +36,9 @@ def membership_odds(rows: Columns, members: Flags) -> Floats:
         gradient = x.T @ (trust * (y - chance)) - STIFFNESS * (slopes - START)
         curvature = (x.T * (trust * chance * (1 - chance))) @ x + np.diag(STIFFNESS)
         slopes += np.clip(np.linalg.solve(curvature, gradient), -0.5, 0.5)
-    return features @ slopes
+    odds = features @ slopes
+    odds[~compared] = 0  # the area has no other meter to compare with
+    return np.where(rows["steady"] | (odds > 0), odds, odds * WRONG_CLOCK)
 
 
 def _features(rows: Columns) -> Floats:

@@ -24,6 +24,8 @@ class Case:
 
     area: int
     references: Ints
+    buses: Ints
+    """The transformer's channels, which name the phases even if their clock is out."""
     asked: Ints
     decoys: Ints
     """Channels known not to belong, which show what gains chance gives."""
@@ -33,6 +35,7 @@ class Case:
 class Hearing:
     panel: Panel
     heads: Flags
+    steady: Flags
     supply: Supply
     cases: list[Case]
     final: bool
@@ -65,7 +68,7 @@ def joined(results: list[Columns]) -> Columns:
 
 def _compare_area(hearing: Hearing, local: Local, case: Case) -> Columns:
     panel = hearing.panel
-    real = np.union1d(case.references, case.asked)
+    real = np.unique(np.concatenate([case.references, case.buses, case.asked]))
     row = np.concatenate([real, case.decoys])
     curves, meter, seen = local.curves[row], panel.meter[row], local.seen[row]
     if hearing.own_decoys:
@@ -83,18 +86,25 @@ def _compare_area(hearing: Hearing, local: Local, case: Case) -> Columns:
         "transformer_gain": match.transformer_gain,
     }
     if hearing.final:
-        trusted = np.isin(row, case.references) & ~decoy
-        expected = match.pattern @ curves[references]
+        trusted = np.bincount(references, minlength=len(real)) > 0
+        left = (curves - match.pattern @ curves[references]) * (curves != 0)
         result |= {
             "decoy": decoy,
             "correlation": match.correlation,
             "nearest": panel.meter[case.references][match.pattern.argmax(1)],
             "size": np.log(power(curves) / (seen * panel.samples + 1) + 1e-3),
+            "few_areas": np.full(len(row), hearing.own_decoys),
+            "steady": hearing.steady[row],
             "references": np.full(len(row), len(references)),
-            "daily": daily_gain(curves, expected, panel.days, samples / panel.days),
-            "phase": phase_chances(curves, meter, panel.phase[row], trusted, heads & ~decoy),
+            "daily": daily_gain(curves, left, panel.days, samples / panel.days),
+            "phase": np.full((len(row), 3), np.nan),
         }
-    wanted = decoy | np.isin(row, case.asked)
+        count = len(real)
+        result["phase"][:count] = phase_chances(
+            curves[:count], meter[:count], panel.phase[real], trusted, heads[:count]
+        )
+    wanted = decoy.copy()
+    wanted[np.searchsorted(real, case.asked)] = True
     return {name: values[wanted] for name, values in result.items()}
 
 

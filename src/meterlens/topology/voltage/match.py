@@ -13,7 +13,7 @@ from meterlens.topology.arrays import Flags, Floats, Ints, log_sum, power
 
 WIDTHS = (2, 8, 32)  # channels in a pattern: a meter box, a branch, a phase
 SLOPE_SD = 0.4  # a meter repeats its pattern with a slope of about 1
-NO_MATCH = -50.0
+NO_MATCH = -1e4
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,6 @@ class Match:
     """With the best pattern."""
     pattern: Floats
     """The weight of each reference in the best pattern, slope included."""
-    products: Floats
-    """The inner product of each curve with each reference."""
 
 
 def match_area(
@@ -63,7 +61,6 @@ def match_area(
         transformer_gain=log_sum(by_head) if heads.any() else np.full(len(curves), np.nan),
         correlation=np.clip(shared[best] / np.sqrt(size[best] * whole[:, 0] + 1e-9), -1, 1),
         pattern=weights.T[best[1]] * ~same * (slope[best] / total[best])[:, None],
-        products=products,
     )
 
 
@@ -82,10 +79,9 @@ def _patterns(among: Floats, heads: Flags) -> tuple[Floats, Ints]:
     return members * steadiness[:, None], np.concatenate([hearts for _, hearts in chosen])
 
 
-def daily_gain(curves: Floats, expected: Floats, days: int, samples_a_day: float) -> Floats:
+def daily_gain(curves: Floats, left: Floats, days: int, samples_a_day: float) -> Floats:
     """Return each day's gain from the best pattern: below zero on days when it misleads."""
     shape = (len(curves), days, -1)
     whole = power(curves.reshape(shape))
-    left = power(((curves - expected) * (curves != 0)).reshape(shape))
     floor = 0.05 * whole.mean(1, keepdims=True) + 1e-6
-    return 0.5 * samples_a_day * np.log((whole + floor) / (left + floor))
+    return 0.5 * samples_a_day * np.log((whole + floor) / (power(left.reshape(shape)) + floor))

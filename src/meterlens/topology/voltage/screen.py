@@ -8,12 +8,15 @@ from meterlens.topology.arrays import Flags, Floats, Ints, known_mean, split_by,
 from meterlens.topology.voltage.clocks import clock_errors
 from meterlens.topology.voltage.panel import Panel
 from meterlens.topology.voltage.supply import (
+    LARGEST_SLIP,
     MANY_AREAS,
     Local,
     Supply,
     fitted_supply,
+    following,
     local_part,
     typical_curve,
+    with_wrong_clocks,
 )
 
 LARGEST_SAMPLE = 800  # channels from which a supply's factors are learnt
@@ -23,7 +26,6 @@ LEAST_RIVAL = 0.35  # of the correlation with its own area
 LEAST_Z = 2.0
 WEAKEST_SHARE = 0.15  # of a group's channels, to be sought in other groups
 LEVEL_TOLERANCE = 4.0  # volts: a tap step is 5.75
-LARGEST_SLIP = 0.15  # of a step: a clock so far out cannot stand for its area
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,9 @@ def study_group(group: Group) -> Studied:
         shared = known_mean(np.array([_mean_curve(curves[rows]) for rows in buses]), 0)
         shared = np.where(np.isnan(shared), group.curve, shared)
     supply = fitted_supply(shared, curves[:: 1 + len(curves) // LARGEST_SAMPLE], len(areas))
+    steady = (following(curves, supply)[2] < LARGEST_SLIP) | (len(areas) < MANY_AREAS)
+    supply = with_wrong_clocks(supply, curves[~steady], area[~steady])
     local = local_part(curves, supply)
-    steady = (local.slip < LARGEST_SLIP) | (len(areas) < MANY_AREAS)
     unit, fit, parts = unit_rows(local.curves), np.zeros(len(curves)), []
     for rows in members:
         centres, fit[rows] = _clusters(unit[rows], steady[rows])
@@ -145,6 +148,7 @@ def _rivals(local: Local, groups: list[Signatures], meter: Ints, home: Ints, fit
     likeness[home[:, None] == areas] = -np.inf
     count = min(CANDIDATES, len(areas))
     top = np.argpartition(-likeness, count - 1, axis=1)[:, :count]
-    least = np.where(fit > 0, np.maximum(LEAST_RIVAL * fit, LEAST_Z * chance), -2)
+    choosy = (fit > 0) & (len(areas) >= MANY_AREAS)
+    least = np.where(choosy, np.maximum(LEAST_RIVAL * fit, LEAST_Z * chance), -2)
     row, place = np.nonzero(np.take_along_axis(likeness, top, 1) > least[:, None])
     return np.column_stack([meter[row], areas[top[row, place]]])

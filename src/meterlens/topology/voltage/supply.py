@@ -4,7 +4,7 @@ Transformers of one substation correlate at 0.99, so what tells them apart is on
 once the shared level, and the errors that clocks make of it, are taken out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,10 @@ MANY_AREAS = 4  # from here on, no one area shapes what a group shares
 LARGEST_GROUP = 32
 CLOCK_FACTORS = 3  # early clocks, late clocks, and the commonest gross error
 SAMPLES_A_FACTOR = 50
+QUIET = 0.3  # the share of channels with the least of their own
+LARGEST_SLIP = 0.15  # of a step: a clock so far out cannot stand for its area
+WRONG_CLOCK_FACTORS = 4  # a quarter and half an hour, early and late
+AREAS_A_FACTOR = 3
 LARGEST_SWING = 15.0  # volts; beyond it a reading is a sag or a fault, not a line's drop
 
 
@@ -116,21 +120,40 @@ def fitted_supply(curve: Floats, sample: Floats, areas: int) -> Supply:
     count = min(CLOCK_FACTORS, len(curve) // SAMPLES_A_FACTOR) if areas >= 2 * MANY_AREAS else 0
     basis = supply.basis
     if count:
-        fast = changes(left)
-        loadings = fast @ fast[:: max(1, len(fast) // 12)].T
-        for _ in range(4):
-            loadings = np.linalg.qr(fast @ (fast.T @ loadings))[0]
-        strongest = np.linalg.eigh((fast.T @ loadings).T @ (fast.T @ loadings))[1][:, -count:]
-        basis = _orthonormal(np.vstack([basis, (loadings @ strongest).T @ unit_rows(left)]))
+        # The shared curve holds the average line's drop, which quiet meters all lack alike.
+        size = power(left)
+        basis = _orthonormal(np.vstack([basis, left[size <= np.quantile(size, QUIET)].mean(0)]))
+        left -= left @ basis[-1:].T @ basis[-1:]
+        basis = _with_factors(basis, left, count)
     scale = float(np.sqrt(np.median(power(left)) / len(curve)))
     return Supply(supply.curve, basis, max(scale, 0.05))
+
+
+def with_wrong_clocks(supply: Supply, curves: Floats, area: Ints) -> Supply:
+    """Add the factors that curves with grossly wrong clocks share, if many areas have some."""
+    room = len(supply.curve) // (SAMPLES_A_FACTOR // 2) - 1
+    count = min(WRONG_CLOCK_FACTORS, len(np.unique(area)) // AREAS_A_FACTOR, room)
+    if count < 2:
+        return supply
+    left = _residuals(curves, supply)[0]
+    return replace(supply, basis=_with_factors(supply.basis, left, count))
+
+
+def _with_factors(basis: Floats, left: Floats, count: int) -> Floats:
+    """Extend a basis by the curves behind the main components of the residuals' changes."""
+    fast = changes(left)
+    loadings = fast @ fast[:: max(1, len(fast) // 12)].T
+    for _ in range(4):
+        loadings = np.linalg.qr(fast @ (fast.T @ loadings))[0]
+    strongest = np.linalg.eigh((fast.T @ loadings).T @ (fast.T @ loadings))[1][:, -count:]
+    return _orthonormal(np.vstack([basis, (loadings @ strongest).T @ unit_rows(left)]))
 
 
 def local_part(curves: Floats, supply: Supply) -> Local:
     left, level, seen = _residuals(curves, supply)
     spread = np.sqrt(power(left) / np.maximum(seen * left.shape[1], 1))
     left *= np.float32(1 / supply.scale)
-    return Local(np.arcsinh(left, out=left), seen, level + spread, *_following(curves, supply))
+    return Local(np.arcsinh(left, out=left), seen, level + spread, *following(curves, supply))
 
 
 def _residuals(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
@@ -149,7 +172,7 @@ def _residuals(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
     return left, level, seen
 
 
-def _following(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
+def following(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
     """Regress each curve's changes on the supply's, at the same time and a step either side."""
     steps = np.diff(_neighbours(supply.curve)[1:])
     extra = np.diff(curves) - steps[1]

@@ -16,6 +16,7 @@ from meterlens.topology.voltage.survey import Survey
 
 CLEAR_GAIN = 10.0  # chance seldom gives as much
 RIVAL_SHARE = 0.5  # of a meter's gain in its own area
+MOST_LEAD = 3.0
 DECOYS = 4000  # in all
 FEWEST_DECOYS, MOST_DECOYS = 6, 200  # for an area
 
@@ -88,11 +89,19 @@ def _hearings(
             others = pool[(home[pool] == area) == few]
             decoys = random.choice(others, min(wanted, 4 * len(others)))
             if final or len(asked_by[area]):
-                cases.append((area, references, asked[asked_by[area]], decoys))
+                cases.append((area, references, mine[heads[mine]], asked[asked_by[area]], decoys))
         if cases:
             rows = np.unique(np.concatenate([part for case in cases for part in case[1:]]))
             local = [Case(a, *(np.searchsorted(rows, part) for part in rest)) for a, *rest in cases]
-            yield Hearing(panel.pick(rows).packed(), heads[rows], supply, local, final, few)
+            yield Hearing(
+                panel.pick(rows).packed(),
+                heads[rows],
+                survey.steady[rows],
+                supply,
+                local,
+                final,
+                few,
+            )
 
 
 def _by_meter(rows: Columns, areas: int) -> Columns:
@@ -129,9 +138,20 @@ def _contested(network: Network, results: list[Columns]) -> tuple[Flags, Flags]:
     return contested, beaten
 
 
+def _transformer_lead(network: Network, rows: Columns) -> Floats:
+    """Set transformer against transformer, which needs no examples to learn from."""
+    gain, meter = np.nan_to_num(rows["transformer_gain"], nan=-np.inf), rows["meter"]
+    best = best_by(meter, gain, network.size)[meter]
+    leads = best == np.arange(len(meter))
+    second = best_by(meter, np.where(leads, -np.inf, gain), network.size)[meter]
+    lead = rows["transformer_gain"] - rows["transformer_gain"][np.where(leads, second, best)]
+    return np.clip(np.arcsinh(np.nan_to_num(lead) / 2), -MOST_LEAD, MOST_LEAD)
+
+
 def _evidence(network: Network, rows: Columns, first_day: int) -> VoltageEvidence:
     # A three-phase meter's channels share a place and a clock: less than three witnesses.
     odds = rows["odds"] * np.sqrt(rows["channels"]) + rows["level_odds"] + rows["supply_odds"]
+    odds += _transformer_lead(network, rows) * rows["few_areas"]
     daily = rows["daily"] * np.sqrt(rows["channels"])[:, None]
     own, rival = _own_and_rival(network, rows, np.maximum(daily, 0).sum(1))
     since, before = np.zeros(network.size, int), network.home.copy()
