@@ -76,12 +76,14 @@ def make(name: str, work: Path) -> Path:
 
 
 def converted(parquet: Path, form: str) -> str:
-    """Return the same table as `csv` in GB18030, as `xlsx` or as an `sqlite` table."""
+    """Return the same table as `csv` in GB18030 or `utf8`, as `xlsx` or as an `sqlite` table."""
     path = parquet.with_suffix(f".{form}")
     if not path.exists():
         frame = pl.read_parquet(parquet)
         if form == "csv":
             path.write_bytes(frame.write_csv(datetime_format="%Y-%m-%d %H:%M:%S").encode("gb18030"))
+        elif form == "utf8":
+            frame.write_csv(path)
         elif form == "xlsx":
             frame.write_excel(path)
         else:

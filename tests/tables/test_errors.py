@@ -93,6 +93,12 @@ def test_a_column_for_each_load_point(spelling):
     )
 
 
+def test_a_row_for_each_power_factor_and_a_column_for_each_current():
+    point = pl.col("load_point").str.split(" ")
+    table = CLEAN.with_columns(current=point.list.get(0), 功率因数=point.list.get(1))
+    same_as_clean(errors=table.pivot("current", index=[*SHARED, "功率因数"], values="error"))
+
+
 def test_reactive_reverse_and_single_element_points_stay_distinct():
     headers = [
         "正向有功_H_1.0_Ib",

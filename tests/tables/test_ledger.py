@@ -51,6 +51,11 @@ def test_an_unknown_role_is_named_and_can_be_mapped(tmp_path):
     assert roles(Reading().with_mapping(mapping), 用户类型=["路灯"])[0] == ["customer"]
 
 
+def test_a_ledger_with_no_known_role_is_refused():
+    with pytest.raises(InputError, match=r"(?s)no meter a customer.*甲"):
+        roles(用户类型=["甲", None])
+
+
 def test_an_unknown_header_is_named_with_the_line_to_write():
     ledger = exports.ledger().rename({"area_id": "配变代码"})
     with pytest.raises(InputError, match=r'配变代码.*"HEADER" = "area_id"'):

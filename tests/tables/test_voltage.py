@@ -43,6 +43,14 @@ def test_state_grids_curve_table():
     same_as_clean(table)
 
 
+def test_hourly_readings_packed_into_the_first_numbered_columns():
+    rows = [
+        row if row[4] else [*row[:3], *row[3::4], *[None] * 72] for row in a_day_to_a_row().rows()
+    ]
+    names = ["ID", "DATA_DATE", "PHASE_FLAG", *(f"U{n}" for n in range(1, 97))]
+    same_as_clean(pl.DataFrame(rows, names, orient="row"))
+
+
 def test_clock_times_as_headers_and_households_labelled_phase_a(tmp_path):
     table = a_day_to_a_row().with_columns(pl.col("phase") + "相")
     header = [

@@ -11,7 +11,7 @@ from meterlens.core.message import Message
 from meterlens.tables.containers.sheet import Sheet
 from meterlens.tables.schema import SCHEMAS
 from meterlens.tables.vocabulary import fold, header_ranks, is_header, spellings
-from meterlens.tables.wide_headers import wide_columns
+from meterlens.tables.wide_headers import currents, wide_columns
 
 MOST_HEADER_ROWS = 3
 MAPPED = -1  # the rank of a header that the user has mapped: before all others
@@ -114,15 +114,14 @@ def _layout(
                 ranked[name].append((rank, column))
             if not matches or (len(stack) > 1 and not _matches(kind, joined)):
                 unknown[column] = joined
-    if "power_factor" in ranked and not {"current", "load_point"} & set(ranked):
-        # Beside FL and LL, PF is a load point.
-        unknown |= {column: stacks[column][-1] for _, column in ranked["power_factor"]}
-    is_long = "error" in ranked and ("load_point" in ranked or "current" in ranked)
-    wide = (
-        {}
-        if is_long
-        else wide_columns(kind, unknown) or wide_columns(kind, {c: stacks[c][-1] for c in unknown})
-    )
+    last_cells = {column: stacks[column][-1] for column in unknown}
+    wide: Mapping[int, Any] = {}
+    if not ("error" in ranked and {"current", "load_point"} & set(ranked)):
+        wide = wide_columns(kind, unknown) or wide_columns(kind, last_cells)
+    if "power_factor" in ranked and "current" not in ranked:
+        # Beside FL and LL, PF is a load point. Beside Imax and Ib, it completes theirs.
+        factors = {column: stacks[column][-1] for _, column in ranked["power_factor"]}
+        wide = {**wide, **wide_columns(kind, factors)} if wide else currents(unknown)
     ranked = {
         name: kept
         for name, found in ranked.items()

@@ -68,7 +68,7 @@ def inspect_each_kind(
     name = str(source) if is_path(source) else sheets[0].name if sheets else ""
     layouts = [_likeliest(sheet, reading) for sheet in sheets]
     ranked = sorted(layouts, key=_likeness, reverse=True)
-    whole = [layout.kind for layout in ranked if _likeness(layout)[0]]
+    whole = [layout.kind for layout in ranked if _is_whole(layout)]
     near = [layout.kind for layout in ranked[:1] if layout.recognised > 1]
     kinds = [kind] if kind and sheets else list(dict.fromkeys(whole or near))
     for each in kinds:
@@ -91,12 +91,15 @@ def _likeliest(sheet: Sheet, reading: Reading) -> Layout:
     return max((find_layout(sheet, kind, reading.columns) for kind in SCHEMAS), key=_likeness)
 
 
-def _likeness(layout: Layout) -> tuple[bool, int, int]:
-    is_told = not TELLING_COLUMNS.get(layout.kind, set(layout.columns)).isdisjoint(layout.columns)
-    is_whole = is_told and not layout.missing()
+def _is_whole(layout: Layout) -> bool:
+    telling = TELLING_COLUMNS.get(layout.kind, set(layout.columns))
+    return not layout.missing() and not telling.isdisjoint(layout.columns)
+
+
+def _likeness(layout: Layout) -> tuple[bool, float]:
     # Exports of readings often repeat the ledger's or the asset file's columns.
-    has_readings = is_whole and layout.kind in ("errors", "voltage", "energy")
-    return is_whole, has_readings, layout.recognised
+    has_readings = _is_whole(layout) and layout.kind in ("errors", "voltage", "energy")
+    return has_readings, layout.recognised + 1.5 * _is_whole(layout)
 
 
 def _inspect_as(name: str, sheets: Sequence[Sheet], kind: Any, reading: Reading) -> Inspection:

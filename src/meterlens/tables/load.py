@@ -143,7 +143,7 @@ def _gather(reader: Reader, parts: Sequence[Part], progress: Progress) -> pl.Dat
         frame.is_empty()
         and parts
         and len(log.problems) == problems
-        and parts[0].layout.kind not in MAY_BE_EMPTY
+        and (parts[0].layout.kind not in MAY_BE_EMPTY or any(part.rows_read for part in parts))
     ):
         log.problems.append(Message("tables.problem.no_rows", file=reader.source))
         names = {part.sheet.name for part in parts}

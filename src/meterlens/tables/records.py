@@ -17,7 +17,7 @@ _TOTAL_WORDS = "|".join(
     r"\s*".join(map(re.escape, word.replace(" ", ""))) for word in WORDS["totals"]
 )
 _TOTAL = rf"(?i)^\s*(?:(?:{_TOTAL_WORDS})\s*(?:$|[:：(（]|\s\d)|共\s*\d+\s*[条只户行])"
-_FOOTER = r"^#|：|: |^\(?\d+ rows?\b"
+_FOOTER = r"^#|^\W+$|：|: |^\(?\d+ rows?\b"
 FEWEST_TO_SUSPECT_ZEROS = 30
 
 

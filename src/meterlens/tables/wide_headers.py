@@ -66,13 +66,22 @@ def read_point(text: str) -> Point | None:
 
 
 def stage_named_in(text: str) -> str | None:
-    words = set(re.findall("[a-z]+", plain(text))) - {"new"}
+    words = set(re.findall("[a-z]+", plain(text))) - {"new", "removed"}  # too common in names
     stages = [
         stage
         for stage, names in WORDS["values"]["stage"].items()
         if any(name in words if name.isascii() else name in text for name in (stage, *names))
     ]
     return stages[0] if len(stages) == 1 else None
+
+
+def currents(headers: Mapping[int, str]) -> dict[int, Point]:
+    """Return the columns headed by a current alone, which each row's power factor completes."""
+    points = _points({column: f"{header} 1.0" for column, header in headers.items()})
+    return {
+        column: point._replace(load_point=point.load_point.split()[0])
+        for column, point in points.items()
+    }
 
 
 def _points(headers: Mapping[int, str]) -> dict[int, Point]:

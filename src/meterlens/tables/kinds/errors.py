@@ -1,7 +1,7 @@
 """Verification errors, long or with a column for each load point."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,15 @@ SHARED = (
     "time",
     *PLACE,
 )
-POINT = ("load_point", "current", "power_factor", "quantity", "element")
+POINT = ("load_point", "current", "power_factor")
 QUANTITY_SIGNS = {
     "forward_active": "",
     "forward_reactive": "Q+",
     "reverse_active": "P-",
     "reverse_reactive": "Q-",
 }
+
+Cells = Mapping[str, str | None]
 
 
 class ErrorsReader(Reader):
@@ -66,9 +68,8 @@ class ErrorsReader(Reader):
         rows.leave_out(
             ~pl.select(pl.any_horizontal(tested.values())).to_series(), "empty", next(iter(wide))
         )
-        said = distinct_rows(
-            pl.DataFrame({name: rows.code(name) for name in ("quantity", "element")})
-        )
+        kinds, places = _kinds_of_reading(rows)
+        points = {c: self._codes(rows, "power_factor", kinds, places, wide[c]) for c in wide}
         marks = _marks(rows)
         index = pl.int_range(len(rows), dtype=pl.UInt32, eager=True)
         heads = _visits(rows.remaining()).with_columns(rows.table(index=index))
@@ -78,7 +79,7 @@ class ErrorsReader(Reader):
                 pl.concat(
                     rows.table(
                         index=index,
-                        point=self._wide_points(point, said),
+                        point=points[column],
                         error=errors[column],
                         tested=tested[column],
                         **marks,
@@ -97,40 +98,33 @@ class ErrorsReader(Reader):
             )
         return pl.concat(frames)
 
-    def _wide_points(self, point: Point, said: tuple[pl.DataFrame, pl.Series]) -> pl.Series:
-        pairs, places = said
-        return pl.Series(
-            [self._code(point, *pair) for pair in pairs.rows()], dtype=pl.UInt16
-        ).gather(places)
-
     def _read_points(self, rows: Rows) -> pl.Series:
-        columns = {
-            name: rows.code(name) if name in ("quantity", "element") else rows.cells(name)
-            for name in POINT
-            if rows.has(name)
-        }
-        if "element" in columns:
-            rows.leave_out(columns["element"] == "difference", "difference", "element")
-        distinct, places = distinct_rows(pl.DataFrame(columns))
-        texts = pl.DataFrame(as_text(cells).alias(cells.name) for cells in distinct)
+        name = "load_point" if rows.has("load_point") else "current"
+        return self._codes(rows, name, *_kinds_of_reading(rows))
+
+    def _codes(
+        self,
+        rows: Rows,
+        column: str | int,
+        kinds: Sequence[Cells],
+        places: pl.Series,
+        header: Point | None = None,
+    ) -> pl.Series:
+        """Return each row's point, and leave out the rows that name none."""
         own = rows.part.reading.values.get("load_point", {})
-        codes = [
-            self._code(_point(row, own), row.get("quantity"), row.get("element"))
-            for row in texts.iter_rows(named=True)
-        ]
+        codes = [self._code(_point(cells, header, own), cells) for cells in kinds]
         points = pl.Series(codes, dtype=pl.UInt16).gather(places)
-        rows.leave_out(
-            points.is_null(), "unknown_point", "load_point" if rows.has("load_point") else "current"
-        )
+        if points.has_nulls():
+            rows.leave_out(points.is_null(), "unknown_point", column)
         return points
 
-    def _code(self, point: Point | None, quantity: str | None, element: str | None) -> int | None:
+    def _code(self, point: Point | None, cells: Cells) -> int | None:
         if point is None:
             return None
         whole = Point(
             point.load_point,
-            point.quantity or quantity or "forward_active",
-            point.element or element or "ABC",
+            point.quantity or cells.get("quantity") or "forward_active",
+            point.element or cells.get("element") or "ABC",
         )
         return self._points.setdefault(whole, len(self._points))
 
@@ -158,19 +152,17 @@ class ErrorsReader(Reader):
 
 
 def _visits(heads: Rows) -> pl.DataFrame:
-    named = (
-        stage_named_in(heads.part.sheet.name)
-        if not heads.part.sheet.has_names or heads.part.sheet.sha256
-        else None
-    )
-    stage = heads.code("stage").cast(pl.String)
+    stage, sheet = heads.code("stage").cast(pl.String), heads.part.sheet.name
+    if not heads.has("stage") and (named := stage_named_in(sheet)):
+        heads.part.log.note("stage_by_name", file=sheet, stage=named)
+        stage = stage.fill_null(named)
     return pl.DataFrame(
         {
             "meter_id": heads.identifier("meter_id"),
             "tested_at": heads.time("tested_at", clock="time"),
             "manufacturer": heads.text("manufacturer"),
             "accuracy_class": accuracy_classes(heads),
-            "stage": stage.fill_null(named) if named and not heads.has("stage") else stage,
+            "stage": stage,
             **{name: heads.identifier(name) for name in ("batch", *PLACE)},
         }
     ).with_columns(pl.exclude("meter_id", "tested_at").cast(pl.Categorical))
@@ -186,11 +178,24 @@ def _marks(rows: Rows) -> dict[str, pl.Series]:
     return marks
 
 
-def _point(row: dict[str, str | None], own: Mapping[str, str]) -> Point | None:
-    text = row.get("load_point") or ""
+def _kinds_of_reading(rows: Rows) -> tuple[list[Cells], pl.Series]:
+    """Return the distinct ways in which the rows say what was read, and each row's among them."""
+    columns = {name: rows.cells(name) for name in POINT if rows.has(name)}
+    columns |= {name: rows.code(name) for name in ("quantity", "element") if rows.has(name)}
+    if "element" in columns:
+        rows.leave_out(columns["element"] == "difference", "difference", "element")
+    kinds, places = distinct_rows(pl.DataFrame(columns or {"load_point": rows.cells("load_point")}))
+    return pl.DataFrame(as_text(cells).alias(cells.name) for cells in kinds).to_dicts(), places
+
+
+def _point(cells: Cells, header: Point | None, own: Mapping[str, str]) -> Point | None:
+    text = header.load_point if header else cells.get("load_point") or ""
     text = next((meant for word, meant in own.items() if fold(word) == fold(text)), text)
-    current, factor = (_decoded(name, row.get(name) or "") for name in ("current", "power_factor"))
-    return read_point(text) or read_point(f"{current or text}, {factor}")
+    current, factor = (
+        _decoded(name, cells.get(name) or "") for name in ("current", "power_factor")
+    )
+    point = read_point(text) or read_point(f"{current or text}, {factor}")
+    return header._replace(load_point=point.load_point) if header and point else point
 
 
 def _decoded(name: str, cell: str) -> str:

@@ -3,6 +3,8 @@
 import polars as pl
 
 from meterlens.core.data import Data
+from meterlens.core.message import Message
+from meterlens.core.problems import InputError
 from meterlens.tables.kinds.assets import further_columns
 from meterlens.tables.kinds.reader import Reader
 from meterlens.tables.rows import Rows
@@ -27,6 +29,8 @@ class LedgerReader(Reader):
         )
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> pl.DataFrame:
+        if (frame["role"] == "other").all():
+            raise InputError(Message("tables.problem.no_roles", file=self.source), *self.log.notes)
         frame = frame.drop("_sheet").sort("meter_id", maintain_order=True)
         if frame["meter_id"].is_unique().all():
             return frame

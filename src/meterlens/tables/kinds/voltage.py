@@ -52,7 +52,7 @@ class VoltageReader(Reader):
             volts = {str(column): rows.number(column) for column in layout.wide}
             table = rows.table(index=index, minutes=minutes // DAY * DAY, **volts)
             grid = table.drop("index", "minutes").cast(pl.Float32).to_numpy()
-            offsets = np.array(list(layout.wide.values()), np.int32)
+            offsets = _offsets(rows, table["index"], grid)
             return self._keep(
                 rows, table, phases, table["minutes"].to_numpy()[:, None] + offsets, grid
             )
@@ -192,6 +192,24 @@ class VoltageReader(Reader):
             self.source, "repeated_voltage", placed - int(np.count_nonzero(~np.isnan(volts)))
         )
         return volts
+
+
+def _offsets(rows: Rows, index: pl.Series, grid: NDArray[np.floating]) -> NDArray[np.int32]:
+    """Return each cell's minutes after midnight. An hourly meter may fill U1 to U24 of 96."""
+    layout = rows.part.layout
+    offsets = np.array(list(layout.wide.values()), np.int32)
+    if len(offsets) != 96 or ":" in layout.headers[min(layout.wide)]:
+        return offsets
+    latest = np.where(grid > 0, offsets, 0).max(axis=1, initial=0)
+    days = pl.DataFrame({"meter": rows.cells("meter_id").gather(index), "latest": latest})
+    last = pl.col("latest").max().over("meter")
+    always = (pl.col("latest") == last).sum().over("meter") > 1
+    stretch = days.select(
+        pl.when(always).then(last.replace_strict({23 * 15: 4, 47 * 15: 2}, default=1)).otherwise(1)
+    ).to_numpy()
+    if (stretch > 1).any():
+        rows.part.log.note("packed_curves", file=rows.part.sheet.name)
+    return (offsets * stretch).astype(np.int32)
 
 
 def _with_true_phases(labels: pl.DataFrame) -> pl.DataFrame:
