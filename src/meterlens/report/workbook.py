@@ -14,6 +14,7 @@ from meterlens.report.wording import for_people, header, number_format, paragrap
 from meterlens.report.xlsx import Sheet, write_xlsx
 
 MOST_CELLS = 400_000  # of one sheet; more would slow every command, and Excel
+URGENT_CELLS = 200_000  # what is kept of a larger table
 ROWS_LEFT_OUT = 5_000
 NARROWEST, WIDEST = 9, 80  # characters
 ROWS_MEASURED = 50
@@ -24,7 +25,7 @@ _SPEC = re.compile(r"(?P<sign>\+?)z?(?P<group>,?)(?:\.(?P<places>\d+))?(?P<kind>
 def write_workbook(run: Run, path: Path) -> None:
     package, lang = run.analysis.package, run.lang
     tables = run.findings.tables
-    sheets = [_sheet(table, package, lang, MOST_CELLS // len(visible(table))) for table in tables]
+    sheets = [_sheet(table, package, lang, _rows_kept(table)) for table in tables]
     sheets.insert(0, _summary(run, sheets))
     if run.left_out:
         rows = record.rows_left_out(run)
@@ -33,6 +34,11 @@ def write_workbook(run: Run, path: Path) -> None:
     for table in (record.sources(run), record.settings(run)):
         sheets.append(_sheet(table, record.PACKAGE, lang, table.frame.height))
     write_xlsx(sheets, path)
+
+
+def _rows_kept(table: Table) -> int:
+    rows, columns = table.frame.height, len(visible(table))
+    return rows if rows * columns <= MOST_CELLS else URGENT_CELLS // columns
 
 
 def _summary(run: Run, sheets: list[Sheet]) -> Sheet:

@@ -41,6 +41,16 @@ class Sheet:
     prose: bool = False
     """Whether it is for reading, with wrapped text and no filter."""
 
+    @property
+    def top(self) -> int:
+        """The row of the headers."""
+        return 1 + bool(self.note)
+
+    def span(self, fixed: str = "") -> str:
+        """Return the range of the headers and the data."""
+        right, bottom = _letters(len(self.columns) - 1), self.top + len(self.columns[0])
+        return f"{fixed}A{fixed}{self.top}:{fixed}{right}{fixed}{bottom}"
+
 
 def write_xlsx(sheets: Sequence[Sheet], path: Path) -> None:
     formats = sorted({code for sheet in sheets for code in sheet.formats.values()})
@@ -87,12 +97,15 @@ def _workbook(sheets: Sequence[Sheet]) -> str:
         if not name or name.casefold() in taken:
             name = f"{name[: LONGEST_NAME - 4]} {index + 1}".strip()
         taken.add(name.casefold())
-        name, top = escape(name), 1 + bool(sheet.note)
+        name, top = escape(name), sheet.top
         entries += f'<sheet name="{name}" sheetId="{index + 1}" r:id="rId{index + 1}"/>'
-        defined += (
-            f'<definedName name="_xlnm.Print_Titles" localSheetId="{index}">'
-            f"'{name}'!${top}:${top}</definedName>"
-        )
+        ranges = {} if sheet.prose else {"_FilterDatabase": sheet.span("$")}
+        for kind, cells in (ranges | {"Print_Titles": f"${top}:${top}"}).items():
+            hidden = ' hidden="1"' * kind.startswith("_")
+            defined += (
+                f'<definedName name="_xlnm.{kind}" localSheetId="{index}"{hidden}>'
+                f"'{name}'!{cells}</definedName>"
+            )
     return (
         f'<workbook xmlns="{MAIN}" xmlns:r="{RELATION}"><bookViews><workbookView/></bookViews>'
         f"<sheets>{entries}</sheets><definedNames>{defined}</definedNames></workbook>"
@@ -136,7 +149,7 @@ def _styles(formats: Sequence[str]) -> str:
 
 
 def _worksheet(sheet: Sheet, formats: Sequence[str]) -> str:
-    top = 1 + bool(sheet.note)
+    top = sheet.top
     text = WRAPPED if sheet.prose else TEXT
     styles = [
         NOTE + 1 + formats.index(sheet.formats[index]) if index in sheet.formats else text
@@ -145,7 +158,7 @@ def _worksheet(sheet: Sheet, formats: Sequence[str]) -> str:
     rows = _rows([pl.Series([sheet.note])], [NOTE], 1) if sheet.note else ""
     rows += _rows([pl.Series([name]) for name in sheet.headers], [HEADER] * len(styles), top)
     rows += _rows(sheet.columns, styles, top + 1)
-    corner = f"{_letters(len(styles) - 1)}{top + len(sheet.columns[0])}"
+    corner = sheet.span().partition(":")[2]
     widths = "".join(
         f'<col min="{n}" max="{n}" width="{width:.1f}" customWidth="1"/>'
         for n, width in enumerate(sheet.widths, 1)
@@ -155,7 +168,7 @@ def _worksheet(sheet: Sheet, formats: Sequence[str]) -> str:
         f'<dimension ref="A1:{corner}"/><sheetViews><sheetView workbookViewId="0">'
         f'<pane ySplit="{top}" topLeftCell="A{top + 1}" activePane="bottomLeft" state="frozen"/>'
         f"</sheetView></sheetViews><cols>{widths}</cols><sheetData>{rows}</sheetData>"
-        + ("" if sheet.prose else f'<autoFilter ref="A{top}:{corner}"/>')
+        + ("" if sheet.prose else f'<autoFilter ref="{sheet.span()}"/>')
         + '<pageSetup paperSize="9" fitToHeight="0" orientation="landscape"/><ignoredErrors>'
         f'<ignoredError sqref="A1:{corner}" numberStoredAsText="1"/></ignoredErrors></worksheet>'
     )

@@ -4,7 +4,7 @@ Each is the mean of a value that every meter has, or is made one by the delta me
 gives all their intervals.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,9 @@ from meterlens.suppliers.effects.net_errors import NetErrors, lot_sums
 MEASURES = ("mae", "bias", "spread", "capability", "failure_rate")
 ENDS = ("", "_low", "_high")
 NUMBERS = [name + end for name in MEASURES for end in ENDS]
+
+# Squares have long tails (kurtosis 15), so their variance takes seven times the meters to know.
+SQUARES_TAILS = 7
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Sums:
 
     def __init__(self, cohort: Cohort, net: NetErrors) -> None:
         self.cohort, self.net, self.lots = cohort, net, cohort.lots.height
-        self.counts = lot_sums(net.known, net.lot, self.lots)
+        self.counts = net.per_point(np.broadcast_to(1.0, net.curves.shape), self.lots)
         self.sums = net.per_point(net.curves, self.lots)
         self.squares = net.per_point(np.square(net.curves), self.lots)
         self.bias = self.of(net.per_meter(net.curves))
@@ -76,6 +79,8 @@ class Subjects:
         bias = self._estimate(sums.bias).plus(self._bench_variance(self._shifts(None)))
         mae, mae_shifts = self._estimate(sums.mae), self._shifts(sums.sign)
         scatter = self._proportional(sums.of(net.per_meter(np.square(deviations))))
+        if not self.by_maker:
+            scatter = replace(scatter, degrees=np.maximum(scatter.degrees / SQUARES_TAILS, 1))
         spread = np.sqrt(scatter.value * self.meters / np.maximum(self.meters - 1, 1))
         columns = {
             "mae": _around(mae.plus(self._bench_variance(mae_shifts))),

@@ -23,8 +23,8 @@ class NetErrors:
     unit: Array
     curves: Array
     """Points × meters, with gaps filled from the meter's level and its lot's shape."""
-    known: Array
-    """Where `curves` was measured."""
+    known: Array | None
+    """Where `curves` was measured; None if everywhere."""
     units: pl.DataFrame
     """`line` and `unit`."""
     bench: BenchOffsets
@@ -33,19 +33,21 @@ class NetErrors:
 
     def per_meter(self, values: Array) -> Array:
         """Average points × meters over the points that each meter was measured at."""
+        if self.known is None:
+            return values.sum(axis=0) / max(len(values), 1)
         return (values * self.known).sum(axis=0) / self.known.sum(axis=0, dtype=np.float32)
 
     def per_point(self, values: Array, lots: int) -> Array:
         """Sum points × meters over each lot's measured values."""
-        return lot_sums(values * self.known, self.lot, lots)
+        return lot_sums(values if self.known is None else values * self.known, self.lot, lots)
 
 
 def net_of_bench(cohort: Cohort, deliveries: Deliveries) -> NetErrors:
     gross = _gross(cohort.errors, deliveries.legal.codes[cohort.rows] == CANNOT_TELL)
     keep = ~gross & ~deliveries.meters["on_suspect"].to_numpy()[cohort.rows]
     rows, lot, errors = cohort.rows[keep], cohort.lot[keep], cohort.errors.compress(keep, axis=1)
-    known = ~np.isnan(errors)
-    curves = errors if known.all() else _filled(errors, known, lot, cohort.lots.height)
+    known = ~np.isnan(errors) if np.isnan(errors).any() else None
+    curves = errors if known is None else _filled(errors, known, lot, cohort.lots.height)
 
     places = deliveries.meters.select("line", "unit")[rows]
     units = places.unique().sort(pl.all().cast(pl.String))

@@ -22,9 +22,9 @@ PATTERNS = (
 CLUSTERS = 10  # more than there are patterns, as a rule; clusters with one name are then merged
 FITTED_METERS = 8_000
 LIGHT_UP_TO, HEAVY_FROM = 0.2, 2  # in Ib
-# In standard deviations of one batch's meters. Clusters of pure noise stay under about 1.
-PLAIN_TO_SEE = 1.6
-UNEVEN = 2.5
+# In standard deviations of one batch's meters. Shapes of pure noise stay under the first.
+PLAIN_SHAPE = 2.2
+PLAIN_LEVEL = 1.6
 
 
 @dataclass(frozen=True)
@@ -68,26 +68,27 @@ def _labels(net: NetErrors, points: pl.DataFrame, lots: int, seed: int) -> Array
 
 
 def _name(centre: Array, points: pl.DataFrame) -> str:
+    """Name a cluster after the contrast between load points that explains most of its shape."""
     level, shape = centre[0], centre[1:]
-    current, factor = pl.col("current"), pl.col("power_factor")
-    marks = points.select(
-        light=current <= LIGHT_UP_TO,
-        heavy=current >= HEAVY_FROM,
-        inductive=factor.str.ends_with("L"),
-        capacitive=factor.str.ends_with("C"),
-    ).to_numpy()
-    # The trait that explains most of the shape, with the difference that it makes.
-    contrasts = {
-        trait: (shape[mark].mean() - shape[~mark].mean(), mark.var())
-        for trait, mark in zip(TRAITS, marks.T, strict=True)
-        if mark.any() and not mark.all()
-    }
-    clear = {trait: pair for trait, pair in contrasts.items() if abs(pair[0]) > PLAIN_TO_SEE}
-    if clear:
-        trait = max(clear, key=lambda trait: clear[trait][0] ** 2 * clear[trait][1])
-        return f"{'high' if clear[trait][0] > 0 else 'low'}_{trait}"
-    if np.abs(shape).max() > UNEVEN:
-        return "uneven"
-    if abs(level) > PLAIN_TO_SEE:
+    current, factor = points["current"].to_numpy(), points["power_factor"]
+    light, heavy = current <= LIGHT_UP_TO, current >= HEAVY_FROM
+    contrasts = [
+        ("light", light),
+        ("light", light & (current == current.min())),
+        ("heavy", heavy),
+        ("heavy", heavy & (current == current.max())),
+        ("inductive", factor.str.ends_with("L").to_numpy()),
+        ("capacitive", factor.str.ends_with("C").to_numpy()),
+    ]
+    name, strongest = "", PLAIN_SHAPE
+    for trait, marked in contrasts:
+        if marked.any() and not marked.all():
+            difference = shape[marked].mean() - shape[~marked].mean()
+            strength = abs(difference) * np.sqrt(len(shape) * marked.var())
+            if strength > strongest:
+                name, strongest = f"{'high' if difference > 0 else 'low'}_{trait}", strength
+    if name or np.abs(shape).max() > PLAIN_SHAPE:
+        return name or "uneven"
+    if abs(level) > PLAIN_LEVEL:
         return "high" if level > 0 else "low"
     return "usual"

@@ -9,10 +9,11 @@ from meterlens.suppliers.cohorts import Cohort
 from meterlens.suppliers.effects.intervals import TINY, solve_falling
 from meterlens.suppliers.effects.measures import Measures
 
-FALSE_ALARM = 0.05  # the chance that a class with no departure gets any flag
+FALSE_ALARM = 0.02  # the nominal chance that a class with no departure gets any flag
 WILD_STEP = 3.5  # standard deviations; larger steps are no part of the ordinary variation
 MEDIAN_SQUARE = 0.4549  # of a standard normal
 SUCCESSIVE_EFFICIENCY = 2 / 3  # of a variance from successive differences
+MOST_DEGREES = 12  # manufacturers are not equally steady, so a pooled variance never fits exactly
 
 # Batches differ at least this much, in each measure's scale: as a share of the meters' spread,
 # in the logarithm of a variance, and in the arcsine of a rate's root.
@@ -35,11 +36,8 @@ def departures(cohort: Cohort, lots: Measures, rated: Array) -> pl.DataFrame:
         (np.arcsin(np.sqrt((failed + 3 / 8) / (meters + 3 / 4))), 0.25 / meters, LEAST_FAILURE_SD),
     ]
     has_earlier = np.diff(maker, prepend=-1) == 0
-    compared = int(has_earlier.sum())
-    degrees = SUCCESSIVE_EFFICIENCY * compared + 2
-    critical = stdtrit(degrees, 1 - FALSE_ALARM / (len(CODES) * max(compared, 1)))
-    bias, spread, failures = (_scores(*measure, maker, critical) for measure in measures)
-    flags = critical < np.array([bias, -bias, spread, failures]).T
+    bias, spread, failures = (_sides(*measure, maker) for measure in measures)
+    flags = np.array([bias > 0, bias < 0, spread > 0, failures > 0]).T
 
     trend: list[str | None] = [None] * len(rated)
     codes: list[str | None] = [None] * len(rated)
@@ -52,13 +50,26 @@ def departures(cohort: Cohort, lots: Measures, rated: Array) -> pl.DataFrame:
     return frame.hstack(_earlier(cohort, lots))
 
 
-def _scores(values: Array, variances: Array, least_sd: float, maker: Array, limit: float) -> Array:
+def _sides(values: Array, variances: Array, least_sd: float, maker: Array) -> Array:
+    """Return +1 for a lot that departs upward, −1 for downward, and otherwise 0."""
+    compared = int((maker[1:] == maker[:-1]).sum())
+    if not compared:
+        return np.zeros(len(values))
+    between = max(_ordinary_variance(values, variances, maker), least_sd**2, TINY)
+    # Only the variance between batches is uncertain; the meters' own is well known.
+    degrees = min(SUCCESSIVE_EFFICIENCY * compared + 2, MOST_DEGREES)
+    degrees *= 1 + np.median(variances) / between
+    limit = stdtrit(degrees, 1 - FALSE_ALARM / (len(CODES) * compared))
+    scores = _scores(values, variances + between, maker, limit)
+    return np.sign(scores) * (np.abs(scores) > limit)
+
+
+def _scores(values: Array, variances: Array, maker: Array, limit: float) -> Array:
     """Return each lot's distance from its manufacturer's earlier lots, in standard deviations.
 
     A lot that departs joins the baseline only when the next one stays with it: then the change is
     flagged once, and the lots since are the new baseline.
     """
-    variances = variances + max(_ordinary_variance(values, variances, maker), least_sd**2, TINY)
     scores = np.zeros(len(values))
     weight = total = 0.0
     departed = False
@@ -81,8 +92,6 @@ def _scores(values: Array, variances: Array, least_sd: float, maker: Array, limi
 def _ordinary_variance(values: Array, variances: Array, maker: Array) -> float:
     """Estimate the variance between batches from the steps between successive ones."""
     follows = maker[1:] == maker[:-1]
-    if not follows.any():
-        return 0
     steps = np.diff(values)[follows] ** 2
     noise = (variances[1:] + variances[:-1])[follows]
     rough = solve_falling(lambda between: np.median(steps / (2 * between + noise)), MEDIAN_SQUARE)
