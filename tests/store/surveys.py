@@ -1,5 +1,6 @@
 """Runs and verdicts in a line each."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -12,7 +13,7 @@ def day(number):
 
 
 def flag(subject, claim="offset", onset=None):
-    return changes.Flag(subject, subject, "line", claim, onset and day(onset), 0, "{}")
+    return changes.Flag(subject, subject, "line", claim, onset and day(onset), 1, 0, "{}")
 
 
 def start_with_facts(store, terms=(), within="area", analysis="bench", demo=False, method="m"):
@@ -32,8 +33,9 @@ def survey(store, *flags, cleared=(), undecided=(), days=(1, 10), digest="a", **
     """Record a run, and return how many findings it found new, still there, gone and so on."""
     run_id, sheet_id = start_with_facts(store, **keywords)
     period = days and (day(days[0]), day(days[1]))
+    flags = [replace(each, sheet_id=sheet_id) for each in flags]
     demo = keywords.get("demo", False)
-    seen = changes.Survey("bench", demo, sheet_id, flags, cleared, undecided, period, digest)
+    seen = changes.Survey("bench", demo, flags, cleared, undecided, period, digest)
     with store.writing() as connection:
         runs.end(connection, run_id, "done", {})
         changes.apply(connection, run_id, seen)

@@ -81,8 +81,7 @@ def test_precision_counts_each_visit_to_a_flagged_subject_by_method(store):
         "abce", ["confirmed", "repaired", "rejected", "rejected"], strict=True
     ):
         judge(store, subject, verdict)
-    sheet_id = findings.about(store, "a", 1)[0].sheet_id
-    findings.adopt(store, "bench", False, sheet_id, flag("never flagged"))
+    findings.adopt(store, "bench", False, flag("never flagged"))
     judge(store, "never flagged", "rejected")
     counted = [(r.method, r.visited, r.confirmed) for r in findings.outcomes(store, "bench")]
     assert counted == [("default", 3, 2), ("lof", 1, 0)]

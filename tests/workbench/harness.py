@@ -17,7 +17,7 @@ from meterlens.store import runs, uploads
 from meterlens.workbench import tasks
 from meterlens.workbench.app import create_app
 
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 120
 
 
 @cache

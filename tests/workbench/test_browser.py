@@ -130,7 +130,7 @@ def test_topology_in_chinese_with_a_printed_sheet_and_a_filled_in_work_list(page
     page.set_input_files("#returns [type=file]", tmp_path / "清单.xlsx")
     page.fill("#returns [name=name]", "李师傅")
     page.click("text=录入结论")
-    expect(page.locator("#notice")).to_contain_text("录入 2 条")
+    expect(page.locator("#notice")).to_contain_text("录入 2 条结论")
 
     assert run_again(page)["gone"] >= 1
     page.click("[data-change=gone]")

@@ -28,9 +28,7 @@ def placed(desk):
 
 def send_back(desk, queue, content, status=None):
     files = {"file": ("list.xlsx", as_csv(content))}
-    return desk.call(
-        "POST", f"/queues/{queue}/worklist", status, files=files, params={"name": "李"}
-    )
+    return desk.call("POST", f"/queues/{queue}/worklist", status, files=files, data={"name": "李"})
 
 
 def test_verdicts_tell_topology_where_each_meter_is(desk, workspace):
@@ -93,6 +91,9 @@ def test_a_work_list_comes_back_with_its_bad_rows_named_and_counts_once(desk):
     desk.judge(finding, "confirmed")
     assert send_back(desk, "bench", content.getvalue())["repeated"] == 1
     assert desk.get(f"/findings/{finding['id']}")["state"] == "confirmed"
+    rows[0][at["Verdict"]].value = "表位正常"
+    book.save(content := io.BytesIO())
+    assert "later verdict" in send_back(desk, "bench", content.getvalue())["problems"][0]
     send_back(desk, "topology", content.getvalue(), 400)
 
 

@@ -1,6 +1,7 @@
 """The workbench's commands: serve, accounts, backup and restore."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,7 +83,9 @@ def _serve(parsed: argparse.Namespace) -> int:
 
     def announce(address: str) -> None:
         _tell(parsed, "serving", address=address, data=workspace.folder)
-        if sys.stdout.isatty() and not parsed.no_browser and sys.platform in ("win32", "darwin"):
+        # With no desktop, `webbrowser` would start a text browser in this very window.
+        has_desktop = sys.platform in ("win32", "darwin") or "DISPLAY" in os.environ
+        if has_desktop and sys.stdout.isatty() and not parsed.no_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     if parsed.upload_limit < 1:

@@ -23,6 +23,7 @@ class Flag:
     claim: str
     """What is said to be wrong, such as the kind of fault."""
     onset: datetime | None
+    sheet_id: int
     rank: int
     cells: str
 
@@ -33,7 +34,6 @@ class Survey:
 
     queue: str
     demo: bool
-    sheet_id: int
     flags: Sequence[Flag]
     cleared: Container[str]
     undecided: Container[str]
@@ -120,7 +120,7 @@ def _evidence(flag: Flag, survey: Survey) -> dict[str, Any]:
         "place": flag.place,
         "claim": flag.claim,
         "digest": survey.digest,
-        "sheet_id": survey.sheet_id,
+        "sheet_id": flag.sheet_id,
         "rank": flag.rank,
         "cells": flag.cells,
     }

@@ -116,7 +116,7 @@ def outcomes(store: Store, queue: str) -> list[Record]:
     )
 
 
-def adopt(store: Store, queue: str, demo: bool, sheet_id: int, row: Flag) -> int:
+def adopt(store: Store, queue: str, demo: bool, row: Flag) -> int:
     """Return a subject's latest finding. If no run flagged it, make one to hold its verdicts."""
     identity: dict[str, Any] = {"queue": queue, "demo": demo, "subject": row.subject}
     with store.writing() as connection:
@@ -131,7 +131,7 @@ def adopt(store: Store, queue: str, demo: bool, sheet_id: int, row: Flag) -> int
             change="gone",
             claim=row.claim,
             digest="",
-            sheet_id=sheet_id,
+            sheet_id=row.sheet_id,
             rank=row.rank,
             cells=row.cells,
         )

@@ -175,7 +175,8 @@ findings = _numbered(
     # By the wall clock, as the times in exports are.
     Column("checked_at", DateTime),
     UniqueConstraint("queue", "demo", "subject", "episode"),
-    Index(None, "state", "queue", "change"),
+    # Holds all that counting and ordering a queue needs, which spares reading the cells.
+    Index(None, "queue", "state", "change", "raised_in", "sheet_id", "rank"),
 )
 
 sightings = Table(

@@ -16,7 +16,7 @@ from meterlens.workbench import access, routes
 from meterlens.workbench.exchange import Exchange
 from meterlens.workbench.guard import MEGABYTE, Guard, TooLargeError
 from meterlens.workbench.jobs import Jobs
-from meterlens.workbench.workspace import NotFoundError, Workspace
+from meterlens.workbench.workspace import NotFoundError, Workspace, unforeseen
 
 
 def create_app(
@@ -77,4 +77,4 @@ def _explained(error: Exception) -> tuple[int, Collection[Message]]:
                 ".".join(map(str, fault["loc"][1:] or fault["loc"])) for fault in error.errors()
             )
             return 400, [Message("workbench.problem.field", name=name) for name in fields]
-    return 500, [Message("workbench.problem.unforeseen", kind=type(error).__name__)]
+    return 500, [unforeseen(error)]

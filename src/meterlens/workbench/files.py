@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from meterlens.core.message import Message
 from meterlens.store import runs, uploads
 from meterlens.store.schema import Record
 from meterlens.tables.inspection import Inspection, inspect
@@ -74,6 +75,11 @@ def examine(workspace: Workspace, upload: Record) -> None:
         correction=correction,
         inspection=workspace.without_folders(_document(seen)),
     )
+
+
+def give_up(workspace: Workspace, upload: Record, problem: Message) -> None:
+    """Mark a file that broke its reader, which would otherwise be tried for ever."""
+    uploads.describe(workspace.store, upload, inspection={"problems": [in_both(problem)]})
 
 
 def reading_of(correction: Mapping[str, Any] | None) -> Reading:

@@ -14,8 +14,7 @@ import psutil
 
 from meterlens.core.message import Message
 from meterlens.store import runs, uploads
-from meterlens.workbench import tasks
-from meterlens.workbench.wording import in_both
+from meterlens.workbench import files, tasks
 from meterlens.workbench.workspace import Workspace, open_workspace
 
 IDLE_SECONDS = 2
@@ -121,21 +120,20 @@ class Jobs:
         first = uploads.next_unread(store)
         if first is None:
             return False
-        self.files.perform(tasks.read_uploads, first.id)
-        still = uploads.next_unread(store)
-        if still and (still.id, still.revision) == (first.id, first.revision):
-            # It killed its reader. Say so, or it would be tried for ever.
-            failed = {"problems": [in_both(Message("workbench.problem.died"))]}
-            if not self.files.closed:
-                uploads.describe(store, first, inspection=failed)
+        died = not self.files.perform(tasks.read_uploads, first.id) and not self.files.closed
+        # Files are read in order, so the first unread one is the one that killed its reader.
+        if died and (fatal := uploads.next_unread(store)):
+            files.give_up(self._workspace, fatal, Message("workbench.problem.died"))
         return True
 
 
 def _in_own_process(task: Callable[[Workspace, int], None], folder: Path, number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides what Ctrl+C means
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    with suppress(psutil.Error):
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 5)
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)
     with open_workspace(folder) as workspace:
         task(workspace, number)
 

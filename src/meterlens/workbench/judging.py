@@ -70,12 +70,12 @@ def finding_for(store: Store, queue: Queue, wanted: str, demo: bool | None = Non
     subjects = {
         flag.subject: (sheet, flag)
         for sheet, row in rows
-        for flag in flags_of(queue, _frame(queue, row))
+        for flag in flags_of(queue, sheet.id, _frame(queue, row))
     }
     if len(subjects) != 1:
         raise InputError(Message(f"workbench.problem.{'ambiguous' if subjects else 'no_subject'}"))
     [(sheet, flag)] = subjects.values()
-    return findings.get(store, findings.adopt(store, queue.name, sheet.demo, sheet.id, flag))
+    return findings.get(store, findings.adopt(store, queue.name, sheet.demo, flag))
 
 
 def is_same(typed: str, known: str | None) -> bool:

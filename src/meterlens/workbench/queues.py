@@ -24,7 +24,7 @@ class Queue:
     flagged: str
     cleared: str
     details: str
-    """The result table that describes the flagged subjects, most urgent first."""
+    """The result table that says more of the flagged subjects, most urgent first."""
     place: tuple[str, ...]
     """What a crew visits as one."""
     claim: tuple[str, ...]
@@ -87,7 +87,7 @@ QUEUES = {
 }
 
 
-def flags_of(queue: Queue, rows: pl.DataFrame) -> list[changes.Flag]:
+def flags_of(queue: Queue, sheet_id: int, rows: pl.DataFrame) -> list[changes.Flag]:
     """Return rows of a `Sheet` as the store's flags."""
     absent = {*queue.place, *queue.claim, queue.onset} - set(rows.columns)
     fields = rows.with_columns(**dict.fromkeys(absent, pl.lit(None))).select(
@@ -99,7 +99,7 @@ def flags_of(queue: Queue, rows: pl.DataFrame) -> list[changes.Flag]:
         rank="_rank",
         cells="_cells",
     )
-    return [changes.Flag(**row) for row in fields.iter_rows(named=True)]
+    return [changes.Flag(sheet_id=sheet_id, **row) for row in fields.iter_rows(named=True)]
 
 
 def standing_verdicts(store: Store, queue: Queue, demo: bool) -> pl.DataFrame | None:

@@ -23,7 +23,7 @@ from meterlens.store.schema import Record
 from meterlens.workbench.queues import QUEUES, Queue, flags_of, standing_verdicts
 from meterlens.workbench.sheets import Sheet, sheet_of
 from meterlens.workbench.wording import in_both
-from meterlens.workbench.workspace import Workspace, found, open_workspace
+from meterlens.workbench.workspace import Workspace, found, open_workspace, unforeseen
 
 SECONDS_BETWEEN_REPORTS = 0.5
 
@@ -53,9 +53,7 @@ def failure_recorded(workspace: Workspace, run_id: int) -> Iterator[None]:
         workspace.fail(run_id, *error.problems)
         raise
     except Exception as error:
-        # The text of an unforeseen error may hold anything, a password included.
-        problem = Message("workbench.problem.unforeseen", kind=type(error).__name__)
-        workspace.fail(run_id, problem)
+        workspace.fail(run_id, unforeseen(error))
         raise
 
 
@@ -133,13 +131,16 @@ def _survey(
     def subjects(status: str) -> set[str]:
         return set(statuses.filter(pl.col("status") == status)["subject"])
 
-    sheet_id, details = kept[queue.details]
-    flagged = details.rows.filter(queue.subject().is_in(subjects(queue.flagged)))
+    flagged = queue.subject().is_in(subjects(queue.flagged))
+    flags = {
+        flag.subject: flag
+        for sheet_id, sheet in (kept[queue.statuses], kept[queue.details])
+        for flag in flags_of(queue, sheet_id, sheet.rows.filter(flagged))
+    }
     return changes.Survey(
         queue=queue.name,
         demo=record.demo,
-        sheet_id=sheet_id,
-        flags=flags_of(queue, flagged),
+        flags=sorted(flags.values(), key=lambda flag: flag.rank),
         cleared=subjects(queue.cleared),
         undecided=subjects("cannot_tell"),
         period=run.period,

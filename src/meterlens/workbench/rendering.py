@@ -12,7 +12,9 @@ from starlette.responses import HTMLResponse
 from meterlens import __version__
 from meterlens.core.language import label, say
 from meterlens.core.message import Message
-from meterlens.workbench.terms import MENTIONS, POSITION, SUBJECTS
+from meterlens.workbench.terms import MENTIONS, SUBJECTS
+
+_NAMED_BY = {group[-1]: group for group in (*SUBJECTS.values(), *MENTIONS)}
 
 
 def render(template: str, lang: str, request: Request, status: int, **values: Any) -> HTMLResponse:
@@ -41,12 +43,11 @@ def _this_page_with(context: Context, **changed: Any) -> str:
 
 def _look_up_link(fields: dict[str, dict[str, Any]], name: str) -> str | None:
     """Return the address at which a cell can be looked up, if it names something."""
-    groups = {*SUBJECTS.values(), *MENTIONS} - {POSITION[:2]}
-    for group in groups:
-        if group[-1] == name and fields[name]["text"] and fields.keys() >= set(group):
-            keys = filter(None, (fields[key]["text"] for key in group))
-            return "/lookup?" + urlencode({"q": " / ".join(keys)})
-    return None
+    group = _NAMED_BY.get(name)
+    if group is None or not fields[name]["text"] or not fields.keys() >= set(group):
+        return None
+    keys = filter(None, (fields[key]["text"] for key in group))
+    return "/lookup?" + urlencode({"q": " / ".join(keys)})
 
 
 def _minute(moment: datetime | None) -> str:

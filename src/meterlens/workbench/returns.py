@@ -70,6 +70,9 @@ def take_back(
         dated = given.checked_on is not None
         if (gist := _gist(verdict, dated)) in new or gist in (_gist(v, dated) for v in earlier):
             taken.repeated += 1
+        elif finding.state != "open" and verdict.checked_at.date() < finding.checked_at.date():
+            outdated = Message("workbench.problem.outdated", day=finding.checked_at)
+            taken.refused.append((row["row"], outdated))
         else:
             new[gist] = verdict
     taken.recorded = len(verdicts.record(store, sorted(new.values(), key=lambda v: v.checked_at)))

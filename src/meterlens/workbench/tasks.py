@@ -1,5 +1,6 @@
 """What the background processes do."""
 
+import logging
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,7 @@ from meterlens.catalog import ANALYSES
 from meterlens.core.problems import InputError
 from meterlens.store import runs, uploads
 from meterlens.workbench import files, orders, recording
-from meterlens.workbench.workspace import Workspace, found
+from meterlens.workbench.workspace import Workspace, found, unforeseen
 
 
 def run_analysis(workspace: Workspace, run_id: int) -> None:
@@ -25,7 +26,11 @@ def read_uploads(workspace: Workspace, first: int) -> None:
     """Read the file numbered `first`, then any others that wait."""
     upload = uploads.get(workspace.store, first)
     while upload:
-        files.examine(workspace, upload)
+        try:
+            files.examine(workspace, upload)
+        except Exception as error:
+            logging.exception("Upload %d could not be read", upload.id)
+            files.give_up(workspace, upload, unforeseen(error))
         upload = uploads.next_unread(workspace.store)
 
 

@@ -31,6 +31,11 @@ def found(record: Record | None) -> Record:
     return record
 
 
+def unforeseen(error: Exception) -> Message:
+    # Its text may hold anything, a password included, so that stays on the console.
+    return Message("workbench.problem.unforeseen", kind=type(error).__name__)
+
+
 @dataclass(frozen=True)
 class Workspace:
     folder: Path

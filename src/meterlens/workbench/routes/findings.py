@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Annotated, Literal
 
-from fastapi import Depends, Query, Response, UploadFile
+from fastapi import Depends, Form, Query, Response, UploadFile
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
@@ -81,7 +81,9 @@ def download_worklist(here: Here, queue: str, selection: Selected) -> Response:
 
 
 @api.post("/queues/{queue}/worklist")
-def upload_worklist(here: Here, queue: str, file: UploadFile, name: judging.Line = "") -> Document:
+def upload_worklist(
+    here: Here, queue: str, file: UploadFile, name: Annotated[judging.Line, Form()] = ""
+) -> Document:
     """Record a filled-in work list. `name` stands for whoever checked where a row names nobody."""
     taken = take_back(
         here.workspace, found(QUEUES.get(queue)), file.filename or "", file.file, name, here.user

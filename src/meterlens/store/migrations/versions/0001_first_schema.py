@@ -124,7 +124,11 @@ def upgrade() -> None:
     )
     op.create_index("ix_findings_place", "findings", ["place"])
     op.create_index("ix_findings_sheet_id", "findings", ["sheet_id"])
-    op.create_index("ix_findings_state", "findings", ["state", "queue", "change"])
+    op.create_index(
+        "ix_findings_queue",
+        "findings",
+        ["queue", "state", "change", "raised_in", "sheet_id", "rank"],
+    )
     op.create_index("ix_findings_term", "findings", ["term"])
     op.create_table(
         "mentions",
