@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
@@ -50,6 +50,18 @@ def on_cluster(
             return client.submit(partial(_on_one_core, solve, part), pure=False)
 
         yield from _in_order(submit, parts, max(1, sum(client.nthreads().values())))
+
+
+def one_ahead(items: Generator[Part, None, None]) -> Iterator[Part]:
+    """Make the next item on another core while this one is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            coming = thread.submit(next, items, None)
+            while (item := coming.result()) is not None:
+                coming = thread.submit(next, items, None)
+                yield item
+        finally:
+            thread.submit(items.close)  # a database connection belongs to its thread
 
 
 def _on_one_core(solve: Callable[[Part], Solved], part: Part) -> Solved:

@@ -11,6 +11,7 @@ from meterlens.core.context import Progress, silent
 from meterlens.core.data import Data
 from meterlens.core.findings import LeftOut
 from meterlens.core.message import Message
+from meterlens.core.parallel import one_ahead
 from meterlens.core.problems import InputError
 from meterlens.core.run import Source
 from meterlens.core.spec import Analysis, Input
@@ -135,7 +136,7 @@ def _gather(reader: Reader, parts: Sequence[Part], progress: Progress) -> pl.Dat
     problems = len(log.problems)
     for part in parts:
         with log.collecting():
-            for rows in records(part):
+            for rows in one_ahead(records(part)):
                 progress(Message("tables.reading", file=part.sheet.name, rows=part.rows_read), None)
                 reader.add(rows)
     frame = reader.gathered()

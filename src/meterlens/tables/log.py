@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,7 @@ class Log:
     def __init__(self) -> None:
         self.problems: list[Message] = []
         self.notes: list[Message] = []
+        self._lock = Lock()  # rows are sifted on one thread and read on another
         self._reasons: dict[tuple[str, str], Message] = {}
         self._counts: Counter[tuple[str, str]] = Counter()
         self._rows: dict[tuple[str, str], list[pl.DataFrame]] = defaultdict(list)
@@ -32,22 +34,24 @@ class Log:
         if not count:
             return
         key = source, f"{code}{values}"
-        self._reasons[key] = Message(f"tables.left_out.{code}", **values)
-        if not isinstance(rows, int) and self._counts[key] < MOST_LISTED:
-            self._rows[key].append(rows.head(MOST_LISTED - self._counts[key]))
-        self._counts[key] += count
+        with self._lock:
+            self._reasons[key] = Message(f"tables.left_out.{code}", **values)
+            if not isinstance(rows, int) and self._counts[key] < MOST_LISTED:
+                self._rows[key].append(rows.head(MOST_LISTED - self._counts[key]))
+            self._counts[key] += count
 
     @property
     def left_out(self) -> list[LeftOut]:
         return [
-            LeftOut(
-                reason,
-                self._counts[key],
-                key[0],
-                pl.concat(self._rows[key]) if self._rows[key] else None,
-            )
-            for key, reason in self._reasons.items()
+            LeftOut(self._reasons[key], self._counts[key], key[0], self._listed(key))
+            for key in sorted(self._reasons)
         ]
+
+    def _listed(self, key: tuple[str, str]) -> pl.DataFrame | None:
+        if not self._rows[key]:
+            return None
+        rows = pl.concat(self._rows[key], how="diagonal")
+        return rows.sort(rows.columns)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

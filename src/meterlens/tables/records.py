@@ -1,7 +1,7 @@
 """Telling a sheet's records from the rest: empty rows, totals, footers and repeated headers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ _FOOTER = r"^#|^\W+$|：|: |^\(?\d+ rows?\b"
 FEWEST_TO_SUSPECT_ZEROS = 30
 
 
-def records(part: Part) -> Iterator[Rows]:
+def records(part: Part) -> Generator[Rows, None, None]:
     """Yield the part's rows that are records, chunk by chunk, and account for the others."""
     layout = part.layout
     key = SCHEMAS[layout.kind].key

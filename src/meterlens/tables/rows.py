@@ -13,7 +13,7 @@ from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables import limits, vocabulary
 from meterlens.tables.cells import numbers, times
-from meterlens.tables.cells.text import as_text, each_distinct
+from meterlens.tables.cells.text import as_text, each_distinct, runs_of
 from meterlens.tables.containers.sheet import Sheet
 from meterlens.tables.headers import Layout
 from meterlens.tables.log import Log
@@ -78,7 +78,7 @@ class Rows:
 
     @cached_property
     def _nothing(self) -> pl.Series:
-        return pl.Series(dtype=pl.String).extend_constant(None, len(self)).rechunk()
+        return pl.Series(dtype=pl.String).clear(len(self))
 
     def has(self, name: str) -> bool:
         return name in self.part.layout.columns
@@ -197,15 +197,12 @@ class Rows:
         return self if self._kept is None else Rows(self.part, self.frame.filter(self._kept))
 
     def take(self, indices: NDArray[np.integer]) -> "Rows":
-        return Rows(self.part, self.frame[indices])
+        return Rows(self.part, self.frame[pl.Series(indices, dtype=pl.UInt32)])
 
     def runs(self, names: Sequence[str]) -> tuple["Rows", NDArray[np.int32]]:
         """Return the first row of each run that agrees in these columns, and the runs' lengths."""
-        is_start = np.arange(len(self)) == 0
-        for cells in map(self.cells, filter(self.has, names)):
-            is_start[1:] |= cells[1:].ne_missing(cells[:-1]).to_numpy()
-        starts = np.flatnonzero(is_start)
-        return self.take(starts), np.diff(starts, append=len(self)).astype(np.int32)
+        starts, lengths = runs_of(*map(self.cells, filter(self.has, names)))
+        return self.take(starts), lengths
 
     def _column(self, name: str | int) -> int | None:
         return (

@@ -1,8 +1,12 @@
 """Text cells, and the trick that makes parsing quick: exports repeat few distinct values."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from meterlens.tables.vocabulary import WORDS
 
@@ -10,11 +14,23 @@ _PADDING = " \t\r\n\0\u00a0\u3000\u200b\ufeff"
 _EXACT_DIGITS = 1e15  # a float holds no more than 15 digits for certain
 
 
+def runs_of(*columns: pl.Series) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Return where each run of rows that agree in all these columns starts, and its length."""
+    rows = columns[0].len()
+    changes = reduce(or_, (cells[1:].ne_missing(cells[:-1]) for cells in columns))
+    starts = np.append(0, changes.arg_true().to_numpy().astype(np.intp) + 1)[:rows]
+    return starts, np.diff(starts, append=rows).astype(np.int32)
+
+
 def distinct(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the distinct cells, with a null last, and each cell's place among them."""
+    starts, lengths = runs_of(cells)
+    if len(starts) < cells.len() // 4:
+        values, places = distinct(cells.gather(starts))
+        return values, pl.Series(np.repeat(places.to_numpy(), lengths))
     values = cells.unique(maintain_order=True).drop_nulls()
-    if values.len() < 2:
-        places = cells.is_null().cast(pl.UInt32) * values.len()
+    if values.is_empty():
+        places = pl.zeros(cells.len(), pl.UInt32, eager=True)
     elif cells.dtype == pl.String:
         places = cells.cast(pl.Enum(values)).to_physical().cast(pl.UInt32).fill_null(values.len())
     else:
@@ -26,6 +42,10 @@ def distinct(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def distinct_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """Return the distinct rows, and each row's place among them."""
+    if frame.width == 1:
+        values, places = distinct(frame.to_series())
+        used = values.len() - 1 + frame.to_series().has_nulls()
+        return values.head(used).to_frame(), places
     key = pl.zeros(frame.height, pl.UInt64, eager=True)
     for values, places in map(distinct, frame):
         key = key * values.len() + places
