@@ -10,6 +10,7 @@ from meterlens.core.context import Context
 from meterlens.topology.arrays import (
     MAD_TO_SD,
     Flags,
+    Floats,
     Ints,
     log_sum,
     shares,
@@ -28,11 +29,13 @@ from meterlens.topology.balance import (
 )
 from meterlens.topology.choices import Choices
 from meterlens.topology.network import Network
+from meterlens.topology.steps import Trial, try_steps
 from meterlens.topology.use import Use
 
 LATEST_DAYS = 92  # the question is where a meter is now, and cost grows with the cube of days
 FEWEST_DAYS = 3
 AREAS_A_PART = 48
+MEMORY_SAMPLE = 16  # areas from which the memory of the noise is learnt
 NORM_WEIGHT = 1.5  # areas that the default norms are worth
 MEMORY_PRIOR = np.array([-3.0, -1.0, 0.0, 0.0])  # too short a memory would overstate the evidence
 LEAST_EXPORT = -0.01  # the loss rate below which an area may be exporting
@@ -64,9 +67,9 @@ class Accounts:
         areas = np.flatnonzero(self.open)
         rows = split_by(choices.area, len(self.open))
         balances = self._balances(choices, rows, since, before)
-        sample = list(islice(balances, AREAS_A_PART))
+        sample = list(islice(balances, MEMORY_SAMPLE))
         balances = chain(sample, balances)
-        parts = ([next(balances) for _ in areas[p]] for p in slices(len(areas), AREAS_A_PART))
+        parts = (list(islice(balances, AREAS_A_PART)) for _ in slices(len(areas), AREAS_A_PART))
         results = (each for part in context.map(weigh_balances, parts) for each in part)
         for area, weighed in zip(areas.tolist(), results, strict=True):
             choices.energy[rows[area]] = weighed.odds * self.known[choices.meter[rows[area]]]
@@ -76,6 +79,25 @@ class Accounts:
         memory = MEMORIES[np.argmax(fits + MEMORY_PRIOR)]
         self.norms = replace(_norms(list(self.weighed.values())), memory=memory)
         self._learn_sun()
+
+    def find_steps(self, choices: Choices, since: Ints, before: Ints, context: Context) -> Flags:
+        """Set `since` for the meters without voltage of each re-cut area, and mark them."""
+        areas, rows = np.flatnonzero(self.open), split_by(choices.area, len(self.open))
+        blind = ~choices.compared & ~choices.pinned & self.known
+        free = choices.is_home & blind[choices.meter]
+        balances = self._balances(choices, rows, since, before)
+        trials = (
+            Trial(balance, free[rows[area]], self.weighed[area])
+            for area, balance in zip(areas.tolist(), balances, strict=True)
+        )
+        parts = (list(islice(trials, AREAS_A_PART)) for _ in slices(len(areas), AREAS_A_PART))
+        found = [each for part in context.map(try_steps, parts) for each in part]
+        doubted = np.zeros(len(since), bool)
+        for area, step in zip(areas, found, strict=True):
+            if step:
+                meters = choices.meter[rows[area][step[1]]]
+                since[meters], doubted[meters] = self.day[step[0]], True
+        return doubted
 
     def _learn_sun(self) -> None:
         """Read the sun's swing off areas with a negative loss, each for the others near it."""
@@ -110,7 +132,7 @@ class Accounts:
             yield Balance(
                 self.supply[area],
                 loss[area],
-                self.net[meters] * ((self.day >= since[meters, None]) | (since[meters, None] == 0)),
+                self._counted(meters, since),
                 np.where(self.known[meters], prior[mine], np.where(chances[mine] > 0.5, 50, -50)),
                 self.doubt[area],
                 covariance[area] + presence[mine] @ self.covariance[meters],
@@ -118,7 +140,11 @@ class Accounts:
                 self.sun[area],
             )
 
-    def candidates(self, meters: Ints, home: Ints) -> tuple[Ints, Ints]:
+    def _counted(self, meters: Ints, since: Ints) -> Floats:
+        """Return the use of the days on which the meters' area is in question."""
+        return self.net[meters] * (self.day >= since[meters, None])
+
+    def candidates(self, meters: Ints, home: Ints, since: Ints) -> tuple[Ints, Ints]:
         """Return the areas whose unexplained loss looks most like each meter's use."""
         areas = np.flatnonzero(self.open)
         weighed = list(self.weighed.values())
@@ -134,7 +160,7 @@ class Accounts:
             start = np.searchsorted(areas, home[mine[len(mine) // 2]]) - MOST_SEARCHED // 2
             start = np.clip(start, 0, max(0, len(areas) - MOST_SEARCHED))
             near = slice(start, start + MOST_SEARCHED)
-            use = self.net[mine]
+            use = self._counted(mine, since)
             gain = use @ pulls[near].T - (use[:, upper[0]] * use[:, upper[1]]) @ costs[near].T
             gain[home[mine, None] == areas[near]] = -np.inf
             top = np.argpartition(-gain, min(CANDIDATES, gain.shape[1]) - 1, axis=1)[:, :CANDIDATES]

@@ -60,6 +60,8 @@ class Balance:
 class Weighed:
     odds: Floats
     """Log likelihood ratio of each meter being in the area against its not being there."""
+    score: float
+    """Log probability of the area's readings."""
     loss_rate: float
     noise: Floats
     """Log likelihood of each noise level."""
@@ -84,7 +86,8 @@ def weigh_balance(balance: Balance) -> Weighed:
     given = np.clip(ratio + balance.prior, -300, 300)
     inside = log_sum(weights[:, None] - np.logaddexp(0, -given), 0)
     outside = log_sum(weights[:, None] - np.logaddexp(0, given), 0)
-    return Weighed(TRUST * (inside - outside - balance.prior), *model.describe(states[0]))
+    score = float(log_sum(scores) - np.logaddexp(0, balance.prior).sum())
+    return Weighed(TRUST * (inside - outside - balance.prior), score, *model.describe(states[0]))
 
 
 def fit_memories(balance: Balance, residual: Floats) -> Floats:

@@ -19,6 +19,7 @@ UNLISTED_OUTSIDE = 0.3
 UNSEEN_BY_ENERGY = 0.3  # the chance that an area would not show a meter that it feeds unrecorded
 UNSEEN_BY_VOLTAGE = 0.25
 MOST_LINKED = 4.0
+RECUT_SHARE = 0.05
 CERTAIN = 100.0
 
 
@@ -36,12 +37,16 @@ class Choices:
     """For each meter of the network: whether voltage has searched the areas for it."""
     pinned: Flags
     """Likewise: whether a site visit settles it."""
+    recut: Flags
+    """Likewise: whether its area is known to have been re-cut."""
 
     @classmethod
     def at_home(cls, network: Network) -> "Choices":
         none, nobody = np.zeros(0, int), np.zeros(network.size, bool)
         odds = np.zeros(0)
-        choices = cls(network, none, none, odds, odds, odds, nobody, network.visited.copy())
+        choices = cls(
+            network, none, none, odds, odds, odds, nobody, network.visited.copy(), nobody.copy()
+        )
         customers = np.flatnonzero(~network.is_transformer)
         choices.add(customers, np.full(len(customers), NOWHERE))
         choices.add(customers, network.home[customers])
@@ -122,7 +127,7 @@ class Choices:
         blind = UNSEEN_BY_ENERGY if searched else 1 / UNLINKED_SHARE
         unseen = anywhere * np.where(self.compared[self.meter], UNSEEN_BY_VOLTAGE, blind)
         away = outside * small * (1 + gone) / (1 + outside * here) + unseen
-        odds = np.where(nowhere, away, odds)
+        odds = np.where(nowhere, away + RECUT_SHARE * self.recut[self.meter], odds)
         unlisted = np.where(nowhere, UNLISTED_OUTSIDE, size[self.area] / size.sum())
         odds = np.where(listed, np.where(self.area == recorded, 1, odds), unlisted)
         self.prior = np.log(np.maximum(odds, 1e-9))

@@ -14,7 +14,7 @@ from meterlens.topology.use import Use
 from meterlens.topology.voltage.survey import Survey
 from meterlens.topology.voltage.weigh import VoltageEvidence, weigh_voltage
 
-ROUNDS = 4
+ROUNDS = 3
 IN_DOUBT = 0.02  # the chance of being elsewhere from which other balances are searched
 LINKED = 0.3  # errors between two areas from which each is a candidate for the other's meters
 
@@ -44,16 +44,34 @@ def gather_evidence(
     choices.learn_prior(choices.is_home * 1.0, searched=False)
     for _ in range(2):
         choices.learn_prior(choices.chances(), searched=False)
-    regions = survey.groups if survey else [np.arange(len(network.areas))]
-    accounts = Accounts(network, use, regions) if use else None
-    if accounts and accounts.open.any():
-        for number in range(ROUNDS):
-            context.progress(Message("topology.step.energy"), number / ROUNDS)
-            chances = _widen(choices, accounts, number > 0)
-            choices.learn_prior(chances, searched=number > 0)
-            accounts.weigh(choices, since, before, context)
-        choices.learn_prior(choices.chances(), searched=True)
+    if use:
+        regions: list[Ints] = [np.arange(len(network.areas))]
+        accounts = Accounts(network, use, survey.groups if survey else regions)
+        if accounts.open.any():
+            _add_energy(choices, accounts, since, before, context)
+    as_before = choices.chances() * (choices.area == before[choices.meter])
+    since[sum_by(choices.meter, as_before, network.size) > 0.3] = 0
     return Evidence(choices, voltage, since, before)
+
+
+def _add_energy(
+    choices: Choices, accounts: Accounts, since: Ints, before: Ints, context: Context
+) -> None:
+    """Weigh the balances in rounds, each passing on what the others and the errors found say."""
+
+    def weigh(searched: bool) -> None:
+        choices.learn_prior(_widen(choices, accounts, since, searched), searched)
+        accounts.weigh(choices, since, before, context)
+
+    for number in range(ROUNDS):
+        context.progress(Message("topology.step.energy"), number / ROUNDS)
+        weigh(searched=number > 0)
+    choices.recut = accounts.find_steps(choices, since, before, context)
+    if choices.recut.any():
+        choices.energy[choices.recut[choices.meter]] = 0
+        for number in range(ROUNDS):
+            weigh(searched=number > 0)
+    choices.learn_prior(choices.chances(), searched=True)
 
 
 def _moved_after_visit(network: Network, since: Ints) -> Flags:
@@ -63,7 +81,7 @@ def _moved_after_visit(network: Network, since: Ints) -> Flags:
     ).to_numpy()
 
 
-def _widen(choices: Choices, accounts: Accounts, search: bool) -> Floats:
+def _widen(choices: Choices, accounts: Accounts, since: Ints, search: bool) -> Floats:
     """Give meters without voltage more areas to choose from; return the chances so far."""
     network, chances = choices.network, choices.chances()
     known = choices.meter, choices.area
@@ -78,7 +96,7 @@ def _widen(choices: Choices, accounts: Accounts, search: bool) -> Floats:
     if search:
         settled = chances * ((known[1] == network.home[known[0]]) & (known[1] >= 0))
         doubtful = blind & (sum_by(known[0], settled, network.size) < 1 - IN_DOUBT)
-        choices.add(*accounts.candidates(np.flatnonzero(doubtful), network.home))
+        choices.add(*accounts.candidates(np.flatnonzero(doubtful), network.home, since))
     widened = np.zeros(len(choices.meter))
     widened[choices.row(*known)] = chances
     return widened

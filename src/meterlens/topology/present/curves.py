@@ -77,7 +77,8 @@ class Exhibits:
     def _channels(self, meters: Ints) -> Ints:
         assert self.survey
         edges = np.searchsorted(self.survey.panel.meter, np.array([meters, meters + 1]))
-        return np.array([row for first, end in edges.T for row in range(first, end)], int)
+        rows = np.array([row for first, end in edges.T for row in range(first, end)], int)
+        return rows[self.survey.panel.cut[rows] == 0]
 
     def _chart(
         self,

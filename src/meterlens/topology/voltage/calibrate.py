@@ -15,6 +15,7 @@ START = np.array([-1.0, 2.0, 0, 0, 0, 0])
 STIFFNESS = np.array([0.5, 2.0, 2.0, 4.0, 2.0, 4.0])
 STRANGERS = 0.05  # among recorded members
 WRONG_CLOCK = 0.4  # of the odds against a channel whose clock, not its area, may spoil the match
+SHORT_SIDE = 0.15  # of a curve: a side is judged more leniently, but below this trusted less
 MOST_EXAMPLES = 20_000
 
 
@@ -36,13 +37,13 @@ def membership_odds(rows: Columns, members: Flags) -> Floats:
         gradient = x.T @ (trust * (y - chance)) - STIFFNESS * (slopes - START)
         curvature = (x.T * (trust * chance * (1 - chance))) @ x + np.diag(STIFFNESS)
         slopes += np.clip(np.linalg.solve(curvature, gradient), -0.5, 0.5)
-    odds = features @ slopes
+    odds = features @ slopes * np.minimum(rows["span"] / SHORT_SIDE, 1)
     odds[~compared] = 0  # the area has no other meter to compare with
     return np.where(rows["steady"] | (odds > 0), odds, odds * WRONG_CLOCK)
 
 
 def _features(rows: Columns) -> Floats:
-    gain = np.arcsinh(rows["gain"] / GAIN_SCALE)
+    gain = np.arcsinh(rows["gain"] / GAIN_SCALE / np.sqrt(np.maximum(rows["span"], SHORT_SIDE)))
     size = np.clip(rows["size"] - np.median(rows["size"]), -1.5, 1.5)
     few = 2 / np.sqrt(rows["references"])
     return np.column_stack([np.ones_like(gain), gain, size, gain * size, few, gain * few])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meterlens.topology.arrays import MAD_TO_SD, Flags, Floats, Ints, heavy_density, power
-from meterlens.topology.voltage.match import daily_gain, match_area
+from meterlens.topology.voltage.match import match_area
 from meterlens.topology.voltage.panel import Panel
 from meterlens.topology.voltage.phase import phase_chances
 from meterlens.topology.voltage.supply import Local, Supply, local_part
@@ -39,7 +39,7 @@ class Hearing:
     supply: Supply
     cases: list[Case]
     final: bool
-    """Whether to give phases, days and levels too, or only the gains."""
+    """Whether to give phases and levels too, or only the gains."""
     own_decoys: bool = False
     """With too few areas to draw decoys from, they are the area's own curves, days later."""
 
@@ -81,22 +81,23 @@ def _compare_area(hearing: Hearing, local: Local, case: Case) -> Columns:
     result: Columns = {
         "row": row,
         "meter": meter,
+        "side": np.sign(panel.cut[row]),
         "area": np.full(len(row), case.area),
         "gain": match.gain,
         "transformer_gain": match.transformer_gain,
     }
     if hearing.final:
         trusted = np.bincount(references, minlength=len(real)) > 0
-        left = (curves - match.pattern @ curves[references]) * (curves != 0)
+        span = np.where(panel.cut[row] == 0, 1, seen)
         result |= {
             "decoy": decoy,
             "correlation": match.correlation,
-            "nearest": panel.meter[case.references][match.pattern.argmax(1)],
+            "nearest": panel.meter[case.references][match.nearest],
             "size": np.log(power(curves) / (seen * panel.samples + 1) + 1e-3),
             "few_areas": np.full(len(row), hearing.own_decoys),
+            "span": span,
             "steady": hearing.steady[row],
             "references": np.full(len(row), len(references)),
-            "daily": daily_gain(curves, left, panel.days, samples / panel.days),
             "phase": np.full((len(row), 3), np.nan),
         }
         count = len(real)

@@ -23,8 +23,8 @@ class Match:
     """By the transformer's channels alone, which no misplaced neighbour can sway."""
     correlation: Floats
     """With the best pattern."""
-    pattern: Floats
-    """The weight of each reference in the best pattern, slope included."""
+    nearest: Ints
+    """The most similar reference."""
 
 
 def match_area(
@@ -60,7 +60,7 @@ def match_area(
         gain=log_sum(gains) - np.log(len(centre)),
         transformer_gain=log_sum(by_head) if heads.any() else np.full(len(curves), np.nan),
         correlation=np.clip(shared[best] / np.sqrt(size[best] * whole[:, 0] + 1e-9), -1, 1),
-        pattern=weights.T[best[1]] * ~same * (slope[best] / total[best])[:, None],
+        nearest=np.where(same, -np.inf, products / np.sqrt(np.diag(among) + 1e-6)).argmax(1),
     )
 
 
@@ -77,11 +77,3 @@ def _patterns(among: Floats, heads: Flags) -> tuple[Floats, Ints]:
     members = np.hstack([rank[:, hearts] < width for width, hearts in chosen])
     steadiness = size.mean() / np.maximum(size, 0.1 * size.mean())
     return members * steadiness[:, None], np.concatenate([hearts for _, hearts in chosen])
-
-
-def daily_gain(curves: Floats, left: Floats, days: int, samples_a_day: float) -> Floats:
-    """Return each day's gain from the best pattern: below zero on days when it misleads."""
-    shape = (len(curves), days, -1)
-    whole = power(curves.reshape(shape))
-    floor = 0.05 * whole.mean(1, keepdims=True) + 1e-6
-    return 0.5 * samples_a_day * np.log((whole + floor) / (power(left.reshape(shape)) + floor))

@@ -12,7 +12,6 @@ from meterlens.topology.network import PHASES, Network, numbered
 MINUTES_A_DAY = 1440
 FEWEST_READINGS = 12
 MOST_SAMPLES = 1500  # a longer curve is thinned, down to one reading an hour
-SINGLE_PHASE = -1
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Panel:
     phase: Ints
     clock: Ints
     """How many minutes later than the grid each channel is read."""
+    cut: Ints
+    """0 for a whole curve; d for its side from day d on; −d for its side before day d."""
 
     @property
     def size(self) -> int:
@@ -39,7 +40,7 @@ class Panel:
         return self.days * MINUTES_A_DAY // self.step
 
     def pick(self, channels: Ints | Flags) -> "Panel":
-        columns = ("source", "row", "meter", "phase", "clock")
+        columns = ("source", "row", "meter", "phase", "clock", "cut")
         return replace(self, **{name: getattr(self, name)[channels] for name in columns})
 
     def packed(self) -> "Panel":
@@ -64,7 +65,18 @@ class Panel:
                 end = min(self.samples, skipped + values.shape[1])
                 curves[mine, skipped:end] = values[:, : end - skipped]
                 curves[mine, :skipped] = curves[mine, end:] = np.nan
+        for row in np.flatnonzero(self.cut):
+            edge = abs(self.cut[row]) * MINUTES_A_DAY // self.step
+            curves[row, slice(edge) if self.cut[row] > 0 else slice(edge, None)] = np.nan
         return curves
+
+    def with_sides(self, day: Ints) -> tuple["Panel", Ints]:
+        """Add both sides of each channel that has a day; also return every channel's origin."""
+        split = np.flatnonzero(day)
+        origin = np.concatenate([np.arange(self.size), split, split])
+        cut = np.concatenate([self.cut, -day[split], day[split]])
+        order = np.lexsort((self.phase[origin], cut, self.meter[origin]))
+        return replace(self.pick(origin[order]), cut=cut[order]), origin[order]
 
 
 def build_panel(network: Network, voltage: Voltage) -> Panel:
@@ -80,7 +92,7 @@ def build_panel(network: Network, voltage: Voltage) -> Panel:
     source = np.repeat(np.arange(len(sizes)), sizes)
     row = np.concatenate([np.arange(size) for size in sizes])
     period = network.day(voltage.start), voltage.days
-    panel = Panel(sources, step, *period, source, row, meter, phase, np.zeros_like(row))
+    panel = Panel(sources, step, *period, source, row, meter, phase, 0 * row, 0 * row)
     lively = [
         _lively(volts[part], step // minutes)
         for minutes, volts in sources

@@ -7,6 +7,7 @@ import numpy as np
 from meterlens.topology.arrays import Flags, Floats, Ints, known_mean, split_by, unit_rows
 from meterlens.topology.voltage.clocks import clock_errors
 from meterlens.topology.voltage.panel import Panel
+from meterlens.topology.voltage.recut import suspect_days
 from meterlens.topology.voltage.supply import (
     LARGEST_SLIP,
     MANY_AREAS,
@@ -58,6 +59,7 @@ class Studied:
     fit: Floats
     """Each channel's correlation with the rest of its area."""
     weak: Flags
+    suspect_day: Ints
     candidates: Ints
     """Rows of meter and area."""
 
@@ -79,8 +81,12 @@ def study_group(group: Group) -> Studied:
     supply = with_wrong_clocks(supply, curves[~steady], area[~steady])
     local = local_part(curves, supply)
     unit, fit, parts = unit_rows(local.curves), np.zeros(len(curves)), []
+    day = np.zeros(len(curves), int)
     for rows in members:
-        centres, fit[rows] = _clusters(unit[rows], steady[rows])
+        mine = unit[rows]
+        among = mine @ mine.T
+        day[rows] = suspect_days(local.curves[rows], among, group.heads[rows], group.panel.days)
+        centres, fit[rows] = _clusters(mine, among, steady[rows] & (day[rows] == 0))
         parts.append(centres)
     first = np.cumsum([0, *(len(centres) for centres in parts[:-1])])
     levels = np.array([np.median(local.level[rows]) for rows in members])
@@ -88,7 +94,9 @@ def study_group(group: Group) -> Studied:
     rivals = _rivals(local, [signatures], group.panel.meter, group.area, fit)
     weak = (fit <= np.quantile(fit, WEAKEST_SHARE)) | (local.follows < 0.5)
     customers = ~np.isin(rivals[:, 0], group.panel.meter[group.heads])
-    return Studied(clock, supply, signatures, steady, fit, weak & ~group.heads, rivals[customers])
+    return Studied(
+        clock, supply, signatures, steady, fit, weak & ~group.heads, day, rivals[customers]
+    )
 
 
 def _mean_curve(curves: Floats) -> Floats:
@@ -97,9 +105,8 @@ def _mean_curve(curves: Floats) -> Floats:
     return (curves - known_mean(curves)[:, None]).mean(0)
 
 
-def _clusters(unit: Floats, steady: Flags) -> tuple[Floats, Floats]:
+def _clusters(unit: Floats, among: Floats, steady: Flags) -> tuple[Floats, Floats]:
     """Cluster an area's curves; return the centres, and each curve's fit to a large cluster."""
-    among = unit @ unit.T
     chosen = np.flatnonzero(steady) if steady.any() else np.arange(len(unit))
     count = min(len(chosen), 3 + len(chosen) // 12)
     member = np.zeros((len(unit), count), np.float32)

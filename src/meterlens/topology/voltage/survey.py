@@ -31,7 +31,7 @@ OTHER_SUPPLY = 0.1  # by how much another supply must correlate better to be tak
 @dataclass(frozen=True)
 class Survey:
     panel: Panel
-    """With clocks put right."""
+    """With clocks put right, and the two sides of each curve that may have changed area."""
     groups: list[Ints]
     supplies: list[Supply]
     steady: Flags
@@ -58,13 +58,16 @@ def survey(network: Network, panel: Panel, context: Context) -> Survey | None:
 
     clock, fit = panel.clock.copy(), np.zeros(panel.size)
     steady, weak = np.zeros(panel.size, bool), (home == NOWHERE) & ~heads
-    group = np.full(panel.size, NOWHERE)
+    group, day = np.full(panel.size, NOWHERE), np.zeros(network.size, int)
     for number, (mine, result) in enumerate(zip(rows, studied, strict=True)):
         clock[mine], fit[mine], steady[mine] = result.clock, result.fit, result.steady
         weak[mine], group[mine] = result.weak & (len(groups) > 1), number
-    panel = replace(panel, clock=clock)
-    sought = np.flatnonzero(np.isin(panel.meter, panel.meter[weak]))
-    clock[sought], further = _search(
+        np.maximum.at(day, panel.meter[mine], result.suspect_day)
+    panel, origin = replace(panel, clock=clock).with_sides(day[panel.meter])
+    whole = panel.cut == 0
+    sought = np.flatnonzero(np.isin(panel.meter, panel.meter[weak[origin]]) | ~whole)
+    home, fit, group, steady = home[origin], fit[origin] * whole, group[origin], steady[origin]
+    panel.clock[sought], further = _search(
         panel.pick(sought), home[sought], fit[sought], group[sought], studied, context
     )
     candidates = np.unique(np.vstack([*further, *(each.candidates for each in studied)]), axis=0)

@@ -10,7 +10,8 @@ from meterlens.topology.arrays import Flags, Floats, Ints, best_by, split_by, su
 from meterlens.topology.network import NOWHERE, Network
 from meterlens.topology.voltage.calibrate import membership_odds
 from meterlens.topology.voltage.compare import Case, Columns, Hearing, compare_group, joined
-from meterlens.topology.voltage.recut import change_days
+from meterlens.topology.voltage.panel import Panel
+from meterlens.topology.voltage.recut import agreed_days, first_side
 from meterlens.topology.voltage.supply import MANY_AREAS
 from meterlens.topology.voltage.survey import Survey
 
@@ -58,10 +59,10 @@ def weigh_voltage(network: Network, survey: Survey, context: Context) -> Voltage
     pairs = np.vstack([own, survey.candidates])
     hearings = _hearings(network, survey, pairs, contested, True, context.seed)
     rows = joined(list(context.map(compare_group, hearings)))
-    members = ~rows["decoy"] & (network.home[rows["meter"]] == rows["area"])
+    members = ~rows["decoy"] & (network.home[rows["meter"]] == rows["area"]) & (rows["side"] == 0)
     rows["odds"] = membership_odds(rows, members & ~beaten[rows["meter"]])
     rows = {name: values[~rows["decoy"]] for name, values in rows.items()}
-    return _evidence(network, _by_meter(rows, len(network.areas)), survey.panel.first_day)
+    return _evidence(network, _by_meter(rows, len(network.areas)), survey.panel)
 
 
 def _hearings(
@@ -69,12 +70,13 @@ def _hearings(
 ) -> Iterator[Hearing]:
     panel, count = survey.panel, len(network.areas)
     home, heads = network.home[panel.meter], network.is_transformer[panel.meter]
-    fit = ~contested[panel.meter] | network.visited[panel.meter]
+    changing = np.isin(panel.meter, panel.meter[panel.cut != 0])
+    fit = (~contested[panel.meter] | network.visited[panel.meter]) & ~changing
     edges = np.searchsorted(panel.meter, np.arange(network.size + 1))
     start, length = edges[pairs[:, 0]], np.diff(edges)[pairs[:, 0]]
     asked = np.repeat(start - length.cumsum() + length, length) + np.arange(length.sum())
     asked_by = split_by(np.repeat(pairs[:, 1], length), count)
-    members = split_by(home, count)
+    members = split_by(np.where(panel.cut == 0, home, NOWHERE), count)
     wanted = int(np.clip(DECOYS / count, FEWEST_DECOYS, MOST_DECOYS)) if final else 0
     random = np.random.default_rng(seed)
     for areas, supply in zip(survey.groups, survey.supplies, strict=True):
@@ -106,7 +108,8 @@ def _hearings(
 
 def _by_meter(rows: Columns, areas: int) -> Columns:
     """Average the channels of a three-phase meter, and count them."""
-    _, first, pair = np.unique(rows["meter"] * areas + rows["area"], True, True)
+    keys = (rows["meter"] * areas + rows["area"]) * 3 + rows["side"]
+    _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
     count = np.bincount(pair)
     merged = {name: values[first] for name, values in rows.items()} | {"channels": count}
     for name, values in rows.items():
@@ -129,6 +132,7 @@ def _own_and_rival(network: Network, rows: Columns, values: Floats) -> tuple[Int
 def _contested(network: Network, results: list[Columns]) -> tuple[Flags, Flags]:
     """Mark meters that another area claims, and those that it fits clearly better."""
     rows = _by_meter(joined(results), len(network.areas))
+    rows = {name: values[rows["side"] == 0] for name, values in rows.items()}
     contested, beaten = np.zeros((2, network.size), bool)
     for name, share in (("gain", RIVAL_SHARE), ("transformer_gain", RIVAL_SHARE)):
         gain = np.append(rows[name], np.nan)
@@ -140,31 +144,34 @@ def _contested(network: Network, results: list[Columns]) -> tuple[Flags, Flags]:
 
 def _transformer_lead(network: Network, rows: Columns) -> Floats:
     """Set transformer against transformer, which needs no examples to learn from."""
-    gain, meter = np.nan_to_num(rows["transformer_gain"], nan=-np.inf), rows["meter"]
-    best = best_by(meter, gain, network.size)[meter]
-    leads = best == np.arange(len(meter))
-    second = best_by(meter, np.where(leads, -np.inf, gain), network.size)[meter]
+    gain = np.nan_to_num(rows["transformer_gain"], nan=-np.inf)
+    curve, count = 3 * rows["meter"] + rows["side"] + 1, 3 * network.size
+    best = best_by(curve, gain, count)[curve]
+    leads = best == np.arange(len(curve))
+    second = best_by(curve, np.where(leads, -np.inf, gain), count)[curve]
     lead = rows["transformer_gain"] - rows["transformer_gain"][np.where(leads, second, best)]
     return np.clip(np.arcsinh(np.nan_to_num(lead) / 2), -MOST_LEAD, MOST_LEAD)
 
 
-def _evidence(network: Network, rows: Columns, first_day: int) -> VoltageEvidence:
+def _evidence(network: Network, rows: Columns, panel: Panel) -> VoltageEvidence:
     # A three-phase meter's channels share a place and a clock: less than three witnesses.
     odds = rows["odds"] * np.sqrt(rows["channels"]) + rows["level_odds"] + rows["supply_odds"]
     odds += _transformer_lead(network, rows) * rows["few_areas"]
-    daily = rows["daily"] * np.sqrt(rows["channels"])[:, None]
-    own, rival = _own_and_rival(network, rows, np.maximum(daily, 0).sum(1))
     since, before = np.zeros(network.size, int), network.home.copy()
-    meters = np.flatnonzero(own >= 0)
-    own, rival = own[meters], rival[meters]
-    day, strength = change_days(daily[own] - np.where(rival[:, None] >= 0, daily[rival], 0))
-    for row in np.flatnonzero(strength):
-        meter, left = meters[row], strength[row] > 0
-        mine = np.flatnonzero(rows["meter"] == meter)
-        since[meter] = first_day + day[row]
-        odds[mine] = np.clip(daily[mine, day[row] :].sum(1) / 2, -12, 12)
-        if not left:
-            seen = rival[row] >= 0 and daily[rival[row], : day[row]].sum() > CLEAR_GAIN
-            before[meter] = rows["area"][rival[row]] if seen else NOWHERE
-    kept = ("meter", "area", "correlation", "level_gap", "nearest", "phase")
-    return VoltageEvidence(odds=odds, since=since, before=before, **{k: rows[k] for k in kept})
+    day, after = np.zeros((2, network.size), int)
+    np.maximum.at(day, panel.meter, panel.cut)
+    edges = np.searchsorted(rows["meter"], np.arange(network.size + 1))
+    for meter in np.flatnonzero(day):
+        mine = slice(edges[meter], edges[meter + 1])
+        early, _, late = np.vstack([odds[mine].reshape(-1, 3), np.zeros(3)]).T
+        areas = np.append(rows["area"][mine][::3], NOWHERE)
+        first = first_side(early, late)
+        if first is not None and network.home[meter] in (areas[first], areas[late.argmax()]):
+            since[meter], before[meter] = panel.first_day + day[meter], areas[first]
+            after[meter] = areas[late.argmax()]
+    moved = np.flatnonzero(since)
+    since[moved] = agreed_days(since[moved], (before * (len(network.areas) + 1) + after)[moved])
+    counted = rows["side"] == (since[rows["meter"]] > 0)
+    names = ("meter", "area", "correlation", "level_gap", "nearest", "phase")
+    kept = {name: rows[name][counted] for name in names}
+    return VoltageEvidence(odds=odds[counted], since=since, before=before, **kept)
