@@ -64,9 +64,10 @@ def test_a_detail_is_drawn_on_a_click_or_a_link(seen):
     assert page.locator("dialog .plot").count() == 0
     page.click("tr[data-detail]")
     assert page.inner_text("dialog h2") == HOSTILE
+    assert "-1.67" in page.inner_text("dialog h2 + .scroll")
     assert page.locator("dialog .plot svg").count() == 2
     page.click("dialog >> text=Close")
-    page.locator("main .plot").last.click(position={"x": 400, "y": 40})
+    page.locator("main .plot").last.click(position={"x": 400, "y": 30})
     page.wait_for_selector("dialog[open]")
     page.keyboard.press("Escape")
     page.goto(f"{page.url}#detail-0")

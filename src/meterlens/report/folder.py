@@ -2,11 +2,11 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import mkdtemp
 
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
@@ -42,7 +42,9 @@ def staging(folder: Path) -> Iterator[Path]:
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        stage = Path(mkdtemp(prefix=".meterlens-", dir=folder))
+        # Not `mkdtemp`: on Windows its files would stay private after the move.
+        stage = folder / f".meterlens-{os.urandom(6).hex()}"
+        stage.mkdir()
         try:
             yield stage
         finally:

@@ -85,6 +85,7 @@ class ChartWriter:
         data = {
             "type": "chart",
             "series": [self._series(*pair, x, y) for pair in zip(chart.series, kept, strict=True)],
+            "longest": max(kept, default=0),
             "stacked": chart.stacked,
             "guides": [
                 {"axis": guide.axis, "at": float(at), "label": say(guide.label, self.lang)}

@@ -6,7 +6,7 @@ const PALETTE = [
 ];
 const CALM_CELLS = { good: "#d5e9df", muted: "#e3e7eb" };
 const [INK, SOFT, RULE] = ["#1d2833", "#5d6b79", "#e6eaee"];
-const MOST_SVG_MARKS = 4000; // beyond this a canvas is much faster, though less sharp in print
+const MOST_SVG_MARKS = 1500; // beyond this a canvas is much faster, though less sharp in print
 const MOST_ROWS_IN_VIEW = 60;
 const DODGE = 7; // pixels between points that share a category
 
@@ -58,7 +58,7 @@ function axisOption(axis, horizontal, width) {
     splitLine: { show: !category && axis.scale !== "time", lineStyle: { color: RULE } },
   };
   if (axis.scale === "time") {
-    option.axisLabel.formatter = { year: "{yyyy}", month: "{yyyy}-{MM}", day: "{MM}-{dd}", hour: "{HH}:{mm}", minute: "{HH}:{mm}" };
+    option.axisLabel.formatter = { year: "{yyyy}", month: "{yyyy}-{MM}-{dd}", day: "{MM}-{dd}", hour: "{HH}:{mm}", minute: "{HH}:{mm}" };
   } else if (category) {
     Object.assign(option, { data: axis.names, inverse: !horizontal });
     Object.assign(option.axisLabel, { color: INK, width: horizontal ? 130 : width * 0.35, overflow: "truncate" });
@@ -74,13 +74,13 @@ function axisOption(axis, horizontal, width) {
 function frame(data, width) {
   const rows = data.y.names.length;
   const scrolls = data.type === "chart" && rows > MOST_ROWS_IN_VIEW;
-  const slides = data.x.scale === "time" || (data.type === "chart" && data.x.names.length > MOST_ROWS_IN_VIEW);
+  const slides = data.type === "chart" && (data.x.scale === "time" ? data.longest : data.x.names.length) > MOST_ROWS_IN_VIEW;
   const slider = { type: "slider", filterMode: "none", showDetail: false, showDataShadow: false, brushSelect: false, borderColor: RULE, fillerColor: "#2f6fa818" };
   return {
     animation: false,
     useUTC: true,
     textStyle: { fontFamily: getComputedStyle(document.body).fontFamily },
-    grid: { left: 4, right: scrolls ? 36 : 20, top: 22, bottom: slides ? 28 : 4, outerBoundsMode: "same", outerBoundsContain: "all" },
+    grid: { left: 4, right: scrolls ? 36 : 20, top: data.guides?.length ? 20 : 10, bottom: slides ? 28 : 4, outerBoundsMode: "same", outerBoundsContain: "all" },
     xAxis: axisOption(data.x, true, width),
     yAxis: axisOption(data.y, false, width),
     tooltip: { confine: true, borderColor: RULE, textStyle: { color: INK, fontSize: 13 } },
@@ -210,7 +210,7 @@ function guidesOf(data, all) {
       lineStyle: { color: SOFT, type: "dashed" },
       data: data.guides.map(({ axis, at, label }) => ({
         [`${axis}Axis`]: at,
-        label: { formatter: () => label, color: SOFT, position: axis === "y" ? "insideEndTop" : data.y.scale === "category" ? "start" : "end" },
+        label: { formatter: () => label, color: SOFT, textBorderColor: "#fff", textBorderWidth: 3, position: axis === "y" ? "insideEndTop" : data.y.scale === "category" ? "start" : "end" },
       })),
     },
   };

@@ -13,9 +13,11 @@ closer.autofocus = true;
 dialog.onclick = (event) => event.target === dialog && dialog.close();
 document.body.append(dialog);
 
-function openDetail(number) {
+function openDetail(number, clicked) {
   detail.charts.forEach((view) => view.chart.dispose());
   content.replaceChildren(document.getElementById(`detail-${number}`).content.cloneNode(true));
+  const view = tables.find((each) => (clicked ? each.figure.contains(clicked) : each.rowOf(number)));
+  if (view) content.querySelector("h2").after(view.excerpt(clicked ?? view.rowOf(number)));
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
   detail = {
@@ -29,7 +31,7 @@ function openRow(event) {
   // Selecting an identifier in order to copy it is no click.
   if (!row || (event.type === "click" ? !getSelection().isCollapsed : event.key !== "Enter")) return;
   event.preventDefault();
-  openDetail(row.dataset.detail);
+  openDetail(row.dataset.detail, row);
 }
 
 // A link to "report.html#detail-3" opens that evidence.

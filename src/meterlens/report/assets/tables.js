@@ -133,6 +133,21 @@ class TableView {
 
   setPrinting(printing) {
     if (this.range) this.show(this.first, printing ? Math.max(this.size, PRINTED_ROWS) : this.size);
+    // Paper cannot scroll, so a table that is too wide shrinks.
+    const table = this.body.parentElement;
+    table.style.zoom = "";
+    if (printing && table.offsetWidth > this.figure.clientWidth) table.style.zoom = this.figure.clientWidth / table.offsetWidth;
+  }
+
+  rowOf(detail) {
+    this.load();
+    return this.rows.find((row) => row.dataset.detail === String(detail));
+  }
+
+  // One row under its headers, as a table of its own.
+  excerpt(row) {
+    const copy = (cells) => element("tr", {}, ...[...cells].map((cell) => element(cell.tagName, { className: cell.className, innerHTML: cell.innerHTML })));
+    return element("div", { className: "scroll" }, element("table", {}, copy(this.heads), copy(row.cells)));
   }
 }
 

@@ -8,8 +8,8 @@ from meterlens.stats.robust import Array
 from meterlens.suppliers.effects.intervals import MOST_DEGREES, TINY
 from meterlens.suppliers.effects.measures import Measures
 
-# The chance of separating two that are alike. Half of 1 in 20 leaves room for a model's flaws.
-FALSE_SEPARATION = 0.025
+# The chance of separating two that are alike: well under 1 in 20, since there are many pairs.
+FALSE_SEPARATION = 0.01
 
 
 def league(makers: Measures, unit_covariance: Array, rated: Array) -> pl.DataFrame:
