@@ -1,0 +1,141 @@
+"""Family defects: batches and models with more of one type than age and manufacturer explain.
+
+Sound batches differ too, so a batch is held against that ordinary spread, learnt from the data.
+Against chance alone, every large batch would be flagged.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from meterlens.faults.reports import AGE, labels_of, type_counts, with_clocks
+from meterlens.stats.attributes import Attributes, encode
+from meterlens.stats.design import Term, own_terms, possible
+from meterlens.stats.effects import softmax
+from meterlens.stats.outcomes import Classes
+from meterlens.stats.shrinkage import Fit
+
+FAMILIES = ("batch", "model")
+AGEING = (Term(along=AGE, shape="ageing"), Term(("manufacturer",), AGE, "ageing"))
+FEWEST_REPORTS = 5  # of a type in a family, before it can be a defect
+MOST_TYPES = 24
+ORDINARY_MODEL = math.log(1.5)  # models differ by design; less than this is no defect
+TELLING = 3  # reports expected, for a family to say anything of the ordinary spread
+FEWEST_FOR_OWN_SPREAD = 25
+SCHEMA = {
+    "family": pl.String, "name": pl.String, "fault_type": pl.String, "reports": pl.Int64,
+    "of_type": pl.Int64, "expected": pl.Float64, "times": pl.Float64, "p_value": pl.Float64,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Counts:
+    """Families × types."""
+
+    observed: np.ndarray
+    expected: np.ndarray
+
+    @property
+    def reports(self) -> np.ndarray:
+        return self.observed.sum(1, keepdims=True)
+
+    def excess(self, doubt: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log odds ratio, with `doubt` reports taken off, and its variance."""
+        n = np.maximum(self.reports, 1)
+        seen = np.clip(self.observed - doubt, 0.25, n - 0.25) / n
+        due = np.clip(self.expected / n, 1e-6, 1 - 1e-6)
+        more, fewer = np.log(seen / due), np.log((1 - seen) / (1 - due))
+        deviance = 2 * n * (seen * more + (1 - seen) * fewer)
+        # The variance that the likelihood ratio implies holds at small counts; Wald's does not.
+        implied = (more - fewer) ** 2 / np.maximum(deviance, 1e-6)
+        return more - fewer, np.where(deviance > 1e-6, implied, 1 / (n * due * (1 - due)))
+
+
+def find(reports: pl.DataFrame, false_discoveries: float, seed: int) -> pl.DataFrame:
+    """Return the defects, most certain first, chosen by Benjamini and Hochberg's rule."""
+    tests = _tests(reports, seed).sort("p_value", "family", "name", "fault_type")
+    rank = pl.int_range(1, pl.len() + 1)
+    q_value = (pl.col("p_value") * pl.len() / rank).cum_min(reverse=True)
+    tests = tests.with_columns(q_value=q_value).drop("p_value")
+    return tests.filter(pl.col("q_value") <= false_discoveries, pl.col("of_type") >= FEWEST_REPORTS)
+
+
+def _tests(reports: pl.DataFrame, seed: int) -> pl.DataFrame:
+    wanted = ("manufacturer", *FAMILIES, "installed_on", "found_on")
+    x = encode(with_clocks(reports.select(name for name in wanted if name in reports)))
+    families = [name for name in FAMILIES if len(x.levels.get(name, ())) > 1]
+    counts = type_counts(reports)
+    types = [name for name, count in counts.items() if count >= FEWEST_REPORTS][:MOST_TYPES]
+    if not families or not types:
+        return pl.DataFrame(schema=SCHEMA)
+    labels = np.minimum(labels_of(reports, list(counts)), len(types))
+    names = [name for name in ("manufacturer", *families, AGE) if name in x.values]
+    outcome = Classes(labels, int(labels.max()) + 1)
+    fit = Fit(x, own_terms(x, names) + possible(AGEING, x), outcome, seed).improve(6)
+
+    tests, logits, spread = [], fit.sums, np.zeros(outcome.outputs)
+    for family in families:
+        # A batch is held against its own model, so a model's defect is reported once.
+        logits = logits - fit.share_of(Term((family,)))[0]
+        tally = _Counts(*(_by(x, family, rows) for rows in (outcome.hits, softmax(logits))))
+        excess, variance = tally.excess(doubt=0.5)
+        if family == "batch":
+            spread = _ordinary_spread(tally)
+            z = excess / np.sqrt(variance + spread**2)
+        else:
+            z = (excess - ORDINARY_MODEL) / np.sqrt(variance + _lumpiness(x) * spread**2)
+        tests.append(_listed(family, list(x.levels[family]), types, tally, z))
+    return pl.concat(tests)
+
+
+def _by(x: Attributes, family: str, rows: np.ndarray) -> np.ndarray:
+    places, size = x.values[family] + 1, len(x.levels[family]) + 1
+    return np.column_stack([np.bincount(places, column, size)[1:] for column in rows.T])
+
+
+def _ordinary_spread(tally: _Counts) -> np.ndarray:
+    """Return, for each type, the spread of log odds that fits two thirds of the batches."""
+    excess, variance = tally.excess()
+    needed = excess**2 - variance
+    telling = np.minimum(tally.expected, tally.reports - tally.expected) >= TELLING
+    if not telling.any():
+        return np.zeros(excess.shape[1])
+    shared = float(np.quantile(needed[telling], 0.683))
+    own = [
+        np.quantile(column[rows], 0.683) if rows.sum() >= FEWEST_FOR_OWN_SPREAD else 0
+        for column, rows in zip(needed.T, telling.T, strict=True)
+    ]
+    return np.sqrt(np.maximum(own, max(shared, 0)))
+
+
+def _lumpiness(x: Attributes) -> np.ndarray:
+    """Return, for each model, the share of its batches' variance that survives in their mean."""
+    models = len(x.levels["model"])
+    if "batch" not in x.levels:
+        return np.zeros((models, 1))
+    known = x.filled("model") & x.filled("batch")
+    lots, sizes = np.unique(
+        (x.values["batch"] * models + x.values["model"])[known], return_counts=True
+    )
+    total = np.maximum(np.bincount(lots % models, sizes, models), 1)
+    return (np.bincount(lots % models, sizes**2, models) / total**2)[:, None]
+
+
+def _listed(
+    family: str, names: list[str], types: list[str], tally: _Counts, z: np.ndarray
+) -> pl.DataFrame:
+    rows, kinds = np.nonzero(np.tile(tally.reports >= FEWEST_REPORTS, len(types)))
+    observed, expected = tally.observed[rows, kinds], tally.expected[rows, kinds]
+    columns = (
+        [family] * len(rows),
+        pl.Series(names).gather(rows),
+        pl.Series(types).gather(kinds),
+        tally.reports[rows, 0].astype(int),
+        observed.astype(int),
+        expected,
+        observed / expected,
+        [math.erfc(score / math.sqrt(2)) / 2 for score in z[rows, kinds].tolist()],
+    )
+    return pl.DataFrame(dict(zip(SCHEMA, columns, strict=True)), SCHEMA)

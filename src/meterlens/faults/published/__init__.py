@@ -1,0 +1,1 @@
+"""The fusion of classifiers of Chen Ye et al., with its errata applied."""
