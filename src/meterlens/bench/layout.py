@@ -62,21 +62,27 @@ def number_groups(columns: pl.DataFrame) -> Array:
     return ranks.to_numpy().astype(np.int32)[groups] - 1
 
 
+def renumber(codes: Array) -> tuple[Array, Array]:
+    """Return the distinct codes and each one's number: `unique`, without a sort if it can be."""
+    if not len(codes) or codes.max() > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    present = np.zeros(codes.max() + 1, bool)
+    present[codes] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(codes)
+
+
 def _distinct(columns: pl.DataFrame) -> tuple[Array, Array]:
     """Return a group for each row, and a row of each group, without sorting the rows."""
-    groups = np.zeros(columns.height, np.int64)
+    groups, count = np.zeros(columns.height, np.int32), 1
     for column in columns:
-        codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy() + 1
-        groups = _dense(groups * (codes.max() + 1) + codes if groups.any() else codes)
-    row = np.empty(groups.max() + 1, np.intp)
+        codes = (column.to_physical() + 1).fill_null(0).to_numpy()
+        if (span := np.ptp(codes)) == 0:
+            continue
+        distinct, groups = renumber(groups * np.int64(span + 1) + (codes - codes.min()))
+        count = len(distinct)
+    row = np.empty(count, np.intp)
     row[groups] = np.arange(len(groups))
     return groups, row
-
-
-def _dense(codes: Array) -> Array:
-    if codes.max() > 4 * len(codes):
-        return np.unique(codes, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
 def natural_order(name: str) -> list[pl.Expr]:

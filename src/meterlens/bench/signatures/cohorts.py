@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from meterlens.bench.layout import Array
+from meterlens.bench.signatures.covariance import fill, ordinary_covariance, squares
 from meterlens.bench.signatures.part import Part
-from meterlens.bench.signatures.residuals import rounding_step
+from meterlens.bench.signatures.residuals import cells, rounding_step
 from meterlens.bench.signatures.shapes import Shapes
 
 OWN_SPREAD = 300  # tests from which a batch has a covariance of its own
@@ -31,19 +32,23 @@ class Cohort:
     """Rows × columns: the whitened residuals."""
 
 
-def form_cohorts(part: Part, residuals: Array, compared: Array, trusted: Array) -> list[Cohort]:
-    cohorts = []
-    for rows, columns in _groups(part, ~np.isnan(residuals), compared):
+def form_cohorts(
+    part: Part, residuals: Array, compared: Array, trusted: Array, apart: Array
+) -> list[Cohort]:
+    """Group by batch, except the tests `compared` with themselves and the units set `apart`."""
+    cohorts, rng = [], np.random.default_rng(part.seed)
+    for rows, columns in _groups(part, ~np.isnan(residuals), compared, apart):
         shapes = part.shapes.at(columns)
-        values = residuals.take(rows, axis=0)
-        values = _fill(values if len(columns) == values.shape[1] else values[:, columns], shapes)
-        sample = values[trusted[rows]] if trusted[rows].sum() >= FEWEST_TESTS else values
         # Rounded errors sit on a lattice; as much noise again smooths it over.
         step = rounding_step(part.errors[rows[:: len(rows) // 200 + 1]])
-        floor = np.eye(len(columns)) * (step**2 / 12 + (part.smallest / 5) ** 2)
+        floor = np.eye(len(columns)) * (step**2 / 12 + part.least_noise**2)
         if compared[rows].all():
             floor += part.smallest**2 * shapes.meters.T @ shapes.meters
-        covariance = _covariance(sample[:: len(sample) // SAMPLE + 1], shapes, floor)
+        values = residuals.take(rows, axis=0)
+        values = values if len(columns) == values.shape[1] else values[:, columns]
+        values = fill(values, shapes, floor, rng)
+        sample = values[trusted[rows]] if trusted[rows].sum() >= FEWEST_TESTS else values
+        covariance = ordinary_covariance(sample[:: len(sample) // SAMPLE + 1], shapes, floor)
         whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
         _, strengths, turn = np.linalg.svd(shapes.meters @ whiten)
         whiten = whiten @ turn.T
@@ -54,11 +59,9 @@ def form_cohorts(part: Part, residuals: Array, compared: Array, trusted: Array) 
     return cohorts
 
 
-def squares(values: Array) -> Array:
-    return np.einsum("ij,ij->i", values, values)
-
-
-def _groups(part: Part, known: Array, compared: Array) -> Iterator[tuple[Array, Array]]:
+def _groups(
+    part: Part, known: Array, compared: Array, apart: Array
+) -> Iterator[tuple[Array, Array]]:
     """Yield the rows and columns of each cohort. A test with under half its readings is in none."""
     schemes, scheme = _schemes(known)
     sizes = np.bincount(part.batch)
@@ -66,6 +69,8 @@ def _groups(part: Part, known: Array, compared: Array) -> Iterator[tuple[Array, 
     group = np.where(large[part.batch], part.batch, len(sizes) + 2 * part.family)
     if compared.sum() >= OWN_SPREAD // 3:
         group = np.where(compared, len(sizes) + 2 * part.family + 1, group)
+    if apart.any():
+        group = np.where(apart, group.max() + 1 + cells(part.family, part.unit)[0], group)
     keys = np.where(scheme < 0, 0, 1 + group * len(schemes) + scheme)
     for key in np.flatnonzero(np.bincount(keys)[1:] >= FEWEST_TESTS):
         yield np.flatnonzero(keys == key + 1), np.flatnonzero(schemes[key % len(schemes)])
@@ -91,39 +96,3 @@ def _schemes(known: Array) -> tuple[Array, Array]:
     likeness = shared / np.maximum(sizes + present.sum(axis=1, keepdims=True) - shared, 1)
     likeness[2 * shared < sizes] = 0
     return schemes, np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
-
-
-def _fill(values: Array, shapes: Shapes) -> Array:
-    """Fill each gap from the test's other readings, along the meter shapes.
-
-    A filled reading is smooth, so a gap can hide a fault but not feign one.
-    """
-    gaps = np.isnan(values)
-    rows = np.flatnonzero(gaps.any(axis=1))
-    if len(rows):
-        basis, seen = shapes.meters, np.nan_to_num(values[rows]).astype(np.float64)
-        size = np.sqrt(squares(seen))
-        ridge = 0.15 / (1 + (size / (np.median(size) + 1e-9) / 3) ** 2) + 1e-6
-        products = (basis[:, None] * basis).reshape(-1, basis.shape[1])
-        normal = (~gaps[rows] @ products.T).reshape(-1, len(basis), len(basis))
-        normal += ridge[:, None, None] * np.eye(len(basis))
-        fitted = np.linalg.solve(normal, (seen @ basis.T)[..., None])[..., 0] @ basis
-        values[rows] = np.where(gaps[rows], fitted, seen)
-    return values
-
-
-def _covariance(sample: Array, shapes: Shapes, floor: Array) -> Array:
-    """Return the covariance of the ordinary tests, drawn toward meter shapes plus white noise."""
-    sample = sample.astype(np.float64)
-    points = sample.shape[1]
-    smooth = np.linalg.pinv(shapes.meters) @ shapes.meters
-    rough = np.eye(points) - smooth
-    bound = points + 5 * np.sqrt(2 * points)  # five deviations of a chi-square
-    distances = squares(sample)
-    kept = sample[distances <= np.quantile(distances, 0.9)]
-    for _ in range(4):
-        seen = kept.T @ kept / max(len(kept), 1)
-        plain = smooth @ seen @ smooth + rough * np.trace(rough @ seen) / max(np.trace(rough), 1)
-        covariance = seen + (plain - seen) * 3 * points / (len(kept) + 3 * points) + floor
-        kept = sample[np.einsum("ij,ij->i", sample @ np.linalg.inv(covariance), sample) < bound]
-    return covariance

@@ -15,7 +15,7 @@ from meterlens.bench.signatures.sound import Sound
 
 # A sound position may meet one meter whose defect looks just like a fault. With this weight,
 # shared among its tests, no single test can make a position suspect.
-LOOKALIKE = 0.002
+LOOKALIKE = 0.001
 # Sound positions' levels have heavy tails: these shares of them have so many times the variance.
 WIDER_SHARES, WIDER = np.array([0.915, 0.08, 0.005]), np.array([0.9, 2.2, 6.0])
 LEVELS = np.linspace(-9, 9, 73)  # deviations, at which they are summed
@@ -113,7 +113,10 @@ def _own_noise(table: Array, sound: Sound) -> Array:
 
 
 def _from_onset(table: Array) -> Array:
-    return np.cumsum(table[:, ::-1], axis=1)[:, ::-1]
+    sums = table.copy()
+    for onset in range(table.shape[1] - 2, -1, -1):  # far quicker than `cumsum` on an outer axis
+        sums[:, onset] += sums[:, onset + 1]
+    return sums
 
 
 def _by_band(logs: Array, sizes: Array) -> Array:

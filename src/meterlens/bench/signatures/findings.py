@@ -26,14 +26,14 @@ FAULT = ["kind", "since", "reason", "cause", "size", "size_low", "size_high", "l
 FORMATS = dict.fromkeys(["size", "size_low", "size_high", "offset"], "+.3f")
 FORMATS |= dict.fromkeys(["change", "change_low", "change_high"], "+.3f")
 FORMATS |= dict.fromkeys(["error", "corrected_low", "corrected_high"], "+.3f")
-FORMATS |= {"score": ".0%", "detectable": ".3f"}
+FORMATS |= {"score": ".0%", "detectable": ".3f", "noise": ".2f"}
 
 
 def find(errors: Errors, layout: Layout, context: Context) -> Findings:
     limits = legal_limits(errors, context.options)
     outcomes = outcomes_of(errors, limits, layout.position_of)
     parts: list[Solved] = []
-    for solved in context.map(solve, split(errors, layout, outcomes, context.options)):
+    for solved in context.map(solve, split(errors, layout, outcomes, context)):
         parts.append(solved)
         done = sum(len(part.rows) for part in parts) / errors.tests.height
         context.progress(Message("bench.progress"), done)
@@ -140,7 +140,7 @@ def _tables(positions: pl.DataFrame, units: pl.DataFrame, retest: pl.DataFrame) 
     )
     change = ["kind", "since", "change", "change_low", "change_high"]
     of_units = units.select(
-        *UNIT, "status", "score", "offset", "reason", *change, "runs", "_detail"
+        *UNIT, "status", "score", "offset", "reason", *change, "noise", "runs", "_detail"
     )
     # What an inspector has already seen needs a repair, not another inspection.
     waiting = positions.filter(pl.col("case").is_in(["found", "doubtful"])).select(

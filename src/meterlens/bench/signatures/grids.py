@@ -41,7 +41,7 @@ class Resolution:
         return KNEE * np.sinh(self.node_step * np.arange(-last, last + 1))
 
 
-SCREEN = Resolution(6, 0.7, 1.5, 3.0, (0.3,), 4.0, (0.15,), 0.35)
+SCREEN = Resolution(5, 0.75, 1.6, 3.2, (0.3,), 4.4, (0.15,), 0.35)
 CLOSE = Resolution(32, 0.3, 1.14, 1.45, (0.0, 0.45, 0.85), 1.58, (0.08, 0.18, 0.35), 0.17)
 
 

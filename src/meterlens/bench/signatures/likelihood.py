@@ -86,9 +86,15 @@ def _log_ratios(
     )
     np.exp(np.clip(ratios, FAINTEST, STRONGEST, out=ratios), out=ratios)
     ratios += meters.odd[rows]
+    direct, spikes = kernel.shape
     hits = kernel.T @ ratios
-    logs = np.vstack([ratios, *(hits * np.float32(rate) + np.float32(1 - rate) for rate in rates)])
-    return np.log(logs, out=logs).T
+    logs = np.empty((direct + len(rates) * spikes, len(rows)), np.float32)
+    np.log(ratios, out=logs[:direct])
+    for part, rate in zip(logs[direct:].reshape(len(rates), spikes, -1), rates, strict=True):
+        np.multiply(hits, rate, out=part)
+        part += 1 - rate
+        np.log(part, out=part)
+    return logs.T
 
 
 def _families(cohort: Cohort, faults: Array, spread: float, resolution: Resolution) -> list[Family]:

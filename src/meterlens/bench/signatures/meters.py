@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from meterlens.bench.layout import Array
-from meterlens.bench.signatures.cohorts import Cohort, squares
+from meterlens.bench.signatures.cohorts import Cohort
+from meterlens.bench.signatures.covariance import squares
 from meterlens.bench.signatures.gaussians import FAINTEST, Family, log_densities, widened
 
 # Standard deviations, in units of an ordinary meter's.

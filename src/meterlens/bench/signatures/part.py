@@ -1,16 +1,16 @@
 """The independent parts of a lab: a line each, as arrays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from meterlens.bench.layout import Array, Layout, number_groups
+from meterlens.bench.layout import Array, Layout, number_groups, renumber
 from meterlens.bench.signatures.outcomes import Outcomes
 from meterlens.bench.signatures.shapes import Shapes, shapes_of
+from meterlens.core.context import Context
 from meterlens.core.data import Errors
 
 FEWEST_UNITS = 3  # smaller lines are solved together, so that their units have peers
@@ -45,6 +45,12 @@ class Part:
     smallest: float
     """The smallest fault that matters (%)."""
     threshold: float
+    seed: int
+
+    @property
+    def least_noise(self) -> float:
+        """No meter is believed to read more evenly than this (%)."""
+        return self.smallest / 5
 
     @cached_property
     def timed(self) -> bool:
@@ -60,9 +66,7 @@ class Part:
         return np.cumsum(self.counts) - self.counts
 
 
-def split(
-    errors: Errors, layout: Layout, outcomes: Outcomes, options: Mapping[str, Any]
-) -> Iterator[Part]:
+def split(errors: Errors, layout: Layout, outcomes: Outcomes, context: Context) -> Iterator[Part]:
     tests = errors.tests
     named = tests["batch"] if tests["batch"].count() else tests["manufacturer"]
     family = number_groups(tests.select("accuracy_class", "stage"))
@@ -79,7 +83,7 @@ def split(
             rows=rows,
             errors=outcomes.errors.take(rows, axis=0),
             spell=spell,
-            unit=np.unique(units, return_inverse=True)[1].astype(np.int32)[spell],
+            unit=renumber(units)[1][spell],
             batch=_pool_small(batch[rows], family[rows]),
             family=family[rows],
             meter=outcomes.meter[rows],
@@ -89,8 +93,9 @@ def split(
             spells=spells,
             shapes=shapes,
             has_batches=bool(tests["batch"].count()),
-            smallest=options["smallest_fault"],
-            threshold=options["threshold"],
+            smallest=context.options["smallest_fault"],
+            threshold=context.options["threshold"],
+            seed=context.seed,
         )
 
 
@@ -145,4 +150,4 @@ def _spells(layout: Layout, rows: Array, times: pl.Series) -> tuple[pl.DataFrame
 
 def _pool_small(batch: Array, family: Array) -> Array:
     pooled = np.where(np.bincount(batch)[batch] < FEWEST_IN_BATCH, batch.max() + 1 + family, batch)
-    return (np.cumsum(np.bincount(pooled) > 0) - 1).astype(np.int32)[pooled]
+    return renumber(pooled)[1]

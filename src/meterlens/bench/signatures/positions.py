@@ -7,33 +7,22 @@ import polars as pl
 
 from meterlens.bench.layout import Array
 from meterlens.bench.signatures import grids, priors
-from meterlens.bench.signatures.cohorts import form_cohorts, squares
+from meterlens.bench.signatures.covariance import squares
 from meterlens.bench.signatures.events import EVENTS, weigh_events
 from meterlens.bench.signatures.evidence import IMPOSSIBLE, Evidence, weigh
+from meterlens.bench.signatures.fit import Fit, crude_doubt, fit_line, trust
 from meterlens.bench.signatures.gaussians import log_sum
-from meterlens.bench.signatures.meters import Meters, explain
 from meterlens.bench.signatures.part import Part
-from meterlens.bench.signatures.residuals import centre, compare_repeats, plain_tests
+from meterlens.bench.signatures.residuals import plain_tests
 from meterlens.bench.signatures.shapes import FAULT_SHAPES, to_peak
-from meterlens.bench.signatures.sound import Sound, level_units, sound_positions
+from meterlens.bench.signatures.sound import Sound, sound_positions
 
-FEW_TESTS = 5000  # so few that every spell can be weighed closely
 WORTH_A_LOOK = -0.5  # the screen's log Bayes factor from which a spell is weighed closely
-DISTRUSTED = 3.0  # and from which it leaves the yardstick of the others
+CLOSE_TESTS = 6000  # so many tests of the worst spells are, whatever their factor
+DISTRUSTED = 3.0  # the factor from which a spell leaves the yardstick of the others
+REFIT = 0.015  # the share of spells that must change sides for the line to be fitted again
 MOST_OWN_SHAPES = 4
 CAUSES = (*FAULT_SHAPES, *["other"] * MOST_OWN_SHAPES)
-
-
-@dataclass(frozen=True)
-class Fit:
-    """The line as its trusted tests describe it."""
-
-    residuals: Array
-    explained: list[Meters]
-    used: Array
-    """Which tests are in a cohort."""
-    ordinary: Array
-    """For each test, the probability that it is an ordinary meter on a sound position."""
 
 
 @dataclass(frozen=True)
@@ -44,33 +33,33 @@ class Judged:
     trusted: Array
     spells: pl.DataFrame
     """`score`; and for the likeliest fault `kind`, `cause`, `shape`, and the `onset` with its
-    bounds `earliest` and `latest`, as numbers of tests; `late` if it began within the spell."""
+    bounds `earliest` and `latest`, as numbers of tests."""
 
 
 def judge_positions(part: Part, run: Array) -> Judged:
-    """Screen every spell, fit the line again without the doubtful ones, and weigh those closely."""
+    """Fit the line without its doubtful spells, screen them all, and weigh the doubtful closely."""
     count, faults = part.spells.height, part.shapes.faults
-    trusted = (part.spells["known"] != "faulty").fill_null(True).to_numpy()
     plain = plain_tests(part, run)
-    trusted &= ~_worst(part, 6 * np.bincount(part.spell, ~plain) / part.counts, 1.5)
-    fit = _fit(part, run, plain, trusted)
+    trusted = trust(part, crude_doubt(part, run, plain), 1)
+    fit = fit_line(part, run, plain, trusted)
     screened, sound = np.full(count, IMPOSSIBLE), None
     if fit.explained:
         sound = sound_positions(part, fit.explained, faults, trusted[part.spell])
         start = priors.starting_prior(len(faults), part.smallest / sound.spread)
         screen = weigh(part, fit.explained, faults, sound, grids.SCREEN, np.arange(count))
         screened = priors.log_factor(priors.over_onsets(screen), start.classes)
-        trusted = (part.spells["known"] != "faulty").fill_null(True).to_numpy()
-        trusted &= ~_worst(part, screened, DISTRUSTED)
-        fit = _fit(part, run, plain, trusted)
+        before, trusted = trusted, trust(part, screened, DISTRUSTED)
+        if refit := np.mean(before != trusted) > REFIT:
+            fit = fit_line(part, run, plain, trusted)
 
     spells = _from_events(part, run, trusted)
     prior = priors.FAULTY_SHARE
-    if fit.explained:
-        faults = np.vstack([faults, *_own_shapes(part, fit, np.flatnonzero(~trusted))])
-        sound = sound_positions(part, fit.explained, faults, trusted[part.spell])
-        close = (screened >= min(WORTH_A_LOOK, screened.max())) | (len(run) <= FEW_TESTS)
-        close |= part.spells["known"].is_not_null().to_numpy()
+    if sound and fit.explained:
+        own = _own_shapes(part, fit, np.flatnonzero(~trusted))
+        if own or refit:
+            faults = np.vstack([faults, *own])
+            sound = sound_positions(part, fit.explained, faults, trusted[part.spell])
+        close = _worth_a_look(part, screened)
         evidence = weigh(part, fit.explained, faults, sound, grids.CLOSE, np.flatnonzero(close))
         weighed, prior = _from_errors(part, evidence, part.smallest / sound.spread)
         screened[close] = weighed["log"].to_numpy()
@@ -80,28 +69,15 @@ def judge_positions(part: Part, run: Array) -> Judged:
         spells = spells.update(better.drop("log"), on="spell")
     counted_logs = spells["log"].to_numpy() - np.log(prior)
     score = priors.probability(np.logaddexp(screened, counted_logs), prior)
-    return Judged(
-        fit, faults, sound, trusted, spells.drop("log", "spell").with_columns(score=score)
-    )
+    spells = spells.drop("log", "spell").with_columns(score=score)
+    return Judged(fit, faults, sound, trusted, spells)
 
 
-def _fit(part: Part, run: Array, plain: Array, trusted: Array) -> Fit:
-    residuals = centre(part, run, plain * np.where(trusted, 1, 0.02)[part.spell])
-    compared = compare_repeats(part, residuals)
-    cohorts = form_cohorts(part, residuals, compared, trusted[part.spell])
-    level_units(part, cohorts)
-    explained = explain(cohorts, trusted[part.spell]) if cohorts else []
-    used, ordinary = np.zeros(len(run), bool), np.zeros(len(run), np.float32)
-    for meters in explained:
-        used[meters.cohort.rows], ordinary[meters.cohort.rows] = True, 1 - meters.odd
-    return Fit(residuals, explained, used, ordinary)
-
-
-def _worst(part: Part, badness: Array, bound: float) -> Array:
-    """Return the spells over a bound, but at most the worst two in five of a unit."""
-    spells = part.spells.with_columns(badness=badness)
-    place = pl.col("badness").rank("ordinal", descending=True) <= 0.4 * pl.len()
-    return spells.select(place.over("unit_no") & (pl.col("badness") > bound)).to_series().to_numpy()
+def _worth_a_look(part: Part, screened: Array) -> Array:
+    close = (screened >= WORTH_A_LOOK) | part.spells["known"].is_not_null().to_numpy()
+    worst = np.argsort(-screened, kind="stable")
+    close[worst[: np.searchsorted(np.cumsum(part.counts[worst]), CLOSE_TESTS) + 1]] = True
+    return close
 
 
 def _own_shapes(part: Part, fit: Fit, doubtful: Array) -> list[Array]:
@@ -144,7 +120,6 @@ def _from_events(part: Part, run: Array, trusted: Array) -> pl.DataFrame:
             "onset": onset,
             "earliest": np.maximum(onset - part.counts // 4, 0),
             "latest": onset,
-            "late": onset > 0,
         }
     )
 
@@ -183,5 +158,5 @@ def _from_errors(part: Part, evidence: Evidence, smallest: float) -> tuple[pl.Da
         for level in (0.025, 0.5, 0.975)
     )
     table = {"spell": spells, "log": log, "kind": kind, "cause": np.array(CAUSES)[shape]}
-    timing_columns = {"onset": onset, "earliest": earliest, "latest": latest, "late": onset > 0}
+    timing_columns = {"onset": onset, "earliest": earliest, "latest": latest}
     return pl.DataFrame(table | {"shape": shape} | timing_columns), prior.faulty

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from meterlens.bench.layout import Array
+from meterlens.bench.layout import Array, renumber
 from meterlens.bench.signatures.part import Part
 from meterlens.stats.robust import MAD_TO_SD, group_medians, group_sums
 
@@ -18,7 +18,7 @@ FEWEST_CHECKS = 6
 def number_runs(part: Part) -> Array:
     """Number the groups of tests that a unit made together."""
     if not part.timed:
-        return np.unique(part.unit * (part.batch.max() + 1) + part.batch, return_inverse=True)[1]
+        return cells(part.batch, part.unit)[0]
     seconds = np.nan_to_num(part.seconds - np.nanmin(part.seconds) + LONGEST_RUN).astype(np.int64)
     stamps = pl.Series((part.unit.astype(np.int64) << 40) + seconds)
     distinct = stamps.rename("stamp").value_counts().sort("stamp")
@@ -57,7 +57,9 @@ def plain_tests(part: Part, run: Array) -> Array:
     np.abs(left, out=left)
     spread = MAD_TO_SD * group_medians(left[some], part.batch[some], batches)
     bound = np.fmax(4.5 * spread, max(2.5 * rounding_step(part.errors[some]), part.smallest))
-    return ~(left > bound.take(part.batch, axis=0)).any(axis=1)
+    plain = np.ones(len(run), bool)
+    plain[np.flatnonzero(left > bound.take(part.batch, axis=0)) // left.shape[1]] = False
+    return plain
 
 
 def centre(part: Part, run: Array, weights: Array) -> Array:
@@ -84,11 +86,9 @@ def centre(part: Part, run: Array, weights: Array) -> Array:
 def cells(batch: Array, run: Array) -> tuple[Array, Array, Array]:
     """Number the pairs of batch and run; return each test's pair, and each pair's batch and run."""
     batches = int(batch.max()) + 1
-    pairs = pl.Series(run.astype(np.int64) * batches + batch)
-    distinct = pairs.unique().sort()
-    run_of, batch_of = np.divmod(distinct.to_numpy(), batches)
-    cell = pairs.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32))
-    return cell.to_numpy(), batch_of, run_of
+    distinct, cell = renumber(run.astype(np.int64) * batches + batch)
+    run_of, batch_of = np.divmod(distinct, batches)
+    return cell, batch_of, run_of
 
 
 def compare_repeats(part: Part, residuals: Array) -> Array:
@@ -99,7 +99,8 @@ def compare_repeats(part: Part, residuals: Array) -> Array:
     Other repeats would only count one meter twice, and are blanked.
     """
     compared = np.zeros(len(residuals), bool)
-    rows = np.flatnonzero((part.meter >= 0) & ~np.isnan(residuals).all(axis=1))
+    rows = np.flatnonzero(part.meter >= 0)
+    rows = rows[~np.isnan(residuals[rows]).all(axis=1)]
     if not len(rows):
         return compared
     own, meter = residuals[rows], np.unique(part.meter[rows], return_inverse=True)[1]

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from meterlens.bench.layout import KEY, Array, Layout
+from meterlens.bench.signatures.describe import Effects
 from meterlens.bench.signatures.outcomes import Outcomes
-from meterlens.bench.signatures.solve import Effects, Solved
+from meterlens.bench.signatures.solve import Solved
 from meterlens.core.data import Errors
 from meterlens.metrology.verdicts import Limits
 
@@ -37,12 +38,13 @@ def to_retest(
     effects = [*positions, *units]
     rows = np.unique(np.concatenate([np.empty(0, np.intp), *(each.rows for each in effects)]))
     low, high = np.zeros((2, len(rows), errors.points.height), np.float32)
-    on_position = np.zeros(len(rows), bool)
+    on_position, flaky = np.zeros((2, len(rows)), bool)
     for number, each in enumerate(effects):
         at = np.searchsorted(rows, each.rows)
         low[at] += each.low
         high[at] += each.high
         on_position[at] |= number < len(positions)
+        flaky[at] |= each.flaky
 
     values, regime = outcomes.errors[rows], limits.regime[rows]
     thresholds = limits.threshold().astype(np.float32)[regime]
@@ -54,7 +56,7 @@ def to_retest(
         [
             ~failed & ~blank & (beyond > 0).any(axis=1),
             failed & ~surely_fails,
-            ~failed & blank & on_position,
+            ~failed & blank & flaky,
         ],
         [0, 1, 2],
         -1,

@@ -1,40 +1,20 @@
 """One part of the lab, from its arrays to its results."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from meterlens.bench.layout import Array
-from meterlens.bench.signatures import grids
+from meterlens.bench.signatures.describe import SCHEMA, Effects, describe, survey
 from meterlens.bench.signatures.part import Part
 from meterlens.bench.signatures.positions import Judged, judge_positions
 from meterlens.bench.signatures.residuals import number_runs
-from meterlens.bench.signatures.sizes import Size, Typical, Z, effect_range, measure, sharpen
+from meterlens.bench.signatures.sizes import Z
 from meterlens.bench.signatures.units import Units, judge_units
-from meterlens.stats.robust import group_sums
 
 DOUBTFUL = 0.2  # the probability from which a position is not called sound
 FOUND_AT = 4.5  # standard errors at which an offset is usually found
-SAMPLE = 20_000
-SIZE_SCHEMA = {
-    "spell": pl.Int64,
-    "onset": pl.Int64,
-    "size": pl.Float64,
-    "margin": pl.Float64,
-    "shows": pl.List(pl.Int64),
-    "hits": pl.Int64,
-}
-
-
-@dataclass(frozen=True)
-class Effects:
-    """The least and the most that a fault added to the readings of a spell's tests."""
-
-    rows: Array
-    low: Array
-    high: Array
 
 
 @dataclass(frozen=True)
@@ -59,12 +39,8 @@ def solve(part: Part) -> Solved:
     run = number_runs(part)
     judged = judge_positions(part, run)
     fit, count = judged.fit, part.spells.height
-    weights = fit.ordinary * judged.trusted[part.spell]
-    known = ~np.isnan(fit.residuals)
-    values = fit.residuals if known.all() else np.nan_to_num(fit.residuals)
-    tests = group_sums(known.astype(np.float32), part.spell, count, fit.ordinary)
-    signatures = group_sums(values, part.spell, count, fit.ordinary) / (tests + 1e-6)
-    typical = _typical(values, known, weights, signatures[judged.trusted], tests[judged.trusted])
+    line = survey(part, judged)
+    signatures, tests, typical = line.means, line.tests, line.typical
     margins = np.where(tests > 0.5, Z * typical.meter / np.sqrt(tests + 1e-6), np.nan)
     focus = np.argmax(tests > 0.5 * tests.max(axis=1, keepdims=True), axis=1)
 
@@ -73,10 +49,10 @@ def solve(part: Part) -> Solved:
     sizes, effects = [], {}
     for spell in spells.filter(doubted).iter_rows(named=True):
         number = spell["spell"]
-        row, effects[number], size = _describe(part, judged, typical, spell)
+        row, effects[number], size = describe(part, judged, line, spell)
         sizes.append(row)
         signatures[number], margins[number], focus[number] = size.signature, size.margin, size.peak
-    spells = spells.join(pl.DataFrame(sizes, SIZE_SCHEMA), "spell", "left", maintain_order="left")
+    spells = spells.join(pl.DataFrame(sizes, SCHEMA), "spell", "left", maintain_order="left")
     onset = part.starts + spells["onset_right"].fill_null(spells["onset"]).to_numpy()
     spells = spells.drop("onset_right", "spell").with_columns(
         since=pl.Series(
@@ -91,9 +67,13 @@ def solve(part: Part) -> Solved:
     # A position is shown at one load point throughout: that of its latest spell.
     current = np.flatnonzero(spells["current"])
     focus = focus[current[np.searchsorted(current, np.arange(count))]]
-    at = np.arange(len(run)) * known.shape[1] + focus[part.spell]
+    at = np.arange(len(run)) * part.errors.shape[1] + focus[part.spell]
     expected = part.errors.take(at) - fit.residuals.take(at)
-    units = judge_units(part, run, weights)
+    weights, spreads = (
+        fit.ordinary * judged.trusted[part.spell],
+        np.sqrt(line.by_batch.mean(axis=1)),
+    )
+    units = judge_units(part, run, weights, spreads, fit.noise)
     return Solved(
         spells,
         signatures,
@@ -106,57 +86,6 @@ def solve(part: Part) -> Solved:
         effects,
         units,
     )
-
-
-def _typical(values: Array, known: Array, weights: Array, means: Array, tests: Array) -> Typical:
-    some = slice(None, None, len(values) // SAMPLE + 1)
-    meter = weights[some] @ values[some] ** 2 / (weights[some] @ known[some] + 1e-6)
-    between = (tests * means**2 - meter * (tests > 0.5)).sum(axis=0) / (tests.sum(axis=0) + 1e-6)
-    products = (values[some].T * weights[some]) @ values[some] / (weights[some].sum() + 1e-6)
-    precision = np.linalg.inv(products + np.diag(0.05 * meter + 1e-8))
-    return Typical(np.sqrt(meter), np.sqrt(np.maximum(between, 0)), precision)
-
-
-def _describe(
-    part: Part, judged: Judged, typical: Typical, spell: dict[str, Any]
-) -> tuple[dict[str, Any], Effects, Size]:
-    start, count, kind, onset = (
-        part.starts[spell["spell"]],
-        spell["tests"],
-        spell["kind"],
-        spell["onset"],
-    )
-    rows = slice(start, start + count)
-    residuals, ordinary = judged.fit.residuals[rows], judged.fit.ordinary[rows]
-    shape = judged.faults[spell["shape"]] if spell["shape"] >= 0 else np.ones(residuals.shape[1])
-    size = measure(kind, residuals[onset:], ordinary[onset:], shape, typical)
-    stretch = -(-count // grids.CLOSE.bins)
-    earliest, latest = (
-        max(spell["earliest"] - stretch, 0),
-        min(spell["latest"] + stretch, count - 1),
-    )
-    if kind == grids.OFFSET and onset:
-        onset = sharpen(
-            residuals, size, typical, max(onset - stretch, 1), min(onset + stretch, count - 1)
-        )
-    if not spell["late"]:
-        latest = spell["latest"]
-    low, high = effect_range(kind, size, count, earliest, latest)
-    if kind == grids.INTERMITTENT:
-        # A meter that reads like the rest of its batch was not hit; any other may be sound.
-        own = np.nan_to_num(residuals) * (ordinary < 0.5)[:, None]
-        reach = np.where(own != 0, 2 * np.abs(size.signature), 0)
-        low, high = np.minimum(own, -reach), np.maximum(own, reach)
-    row = {
-        "spell": spell["spell"],
-        "onset": onset,
-        "size": size.signature[size.peak] if spell["shape"] >= 0 else None,
-        "margin": size.margin[size.peak],
-        "shows": np.flatnonzero(size.shows).tolist() if spell["shape"] >= 0 else None,
-        "hits": None if size.hits is None else size.hits.sum(),
-    }
-    touched = slice(earliest, None)
-    return row, Effects(part.rows[rows][touched], low[touched], high[touched]), size
 
 
 def _detectable(judged: Judged, count: int) -> Array:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from meterlens.bench.layout import Array
-from meterlens.bench.signatures.cohorts import Cohort, squares
+from meterlens.bench.signatures.covariance import squares
 from meterlens.bench.signatures.meters import Meters
 from meterlens.bench.signatures.part import Part
-from meterlens.stats.robust import group_medians, group_sums
+from meterlens.stats.robust import group_sums
 
 # What is assumed until the line shows more: a level that varies by this share of the spread
 # between meters, and a log variance of noise that varies by this much.
@@ -39,8 +39,8 @@ def sound_positions(part: Part, explained: list[Meters], faults: Array, trusted:
         cohort, spell = meters.cohort, part.spell[meters.cohort.rows]
         shapes = faults[:, cohort.columns] @ cohort.whiten
         pulls = cohort.scores @ shapes.T.astype(np.float32) * (1 - meters.odd)[:, None]
-        typical = pulls[trusted[cohort.rows]]
-        each = (np.square(typical).sum(axis=0) + 10 * squares(shapes)) / (len(typical) + 10)
+        counted = trusted[cohort.rows].astype(np.float32)
+        each = (counted @ np.square(pulls) + 10 * squares(shapes)) / (counted.sum() + 10)
         scores += group_sums(pulls, spell, count)
         information += np.bincount(spell, minlength=count)[:, None] * each
         spreads.append(np.median(squares(shapes)) ** -0.5)
@@ -51,24 +51,6 @@ def sound_positions(part: Part, explained: list[Meters], faults: Array, trusted:
     levels = [_variance(*pair, least) for pair in zip(scores.T, information.T, strict=True)]
     noise = _variance(*_roughness(part, explained), LEAST_NOISE**2)
     return Sound(float(spread), information, np.array(levels), noise)
-
-
-def level_units(part: Part, cohorts: list[Cohort]) -> None:
-    """Bring each unit's roughness to the line's, in place: its source is no position's fault."""
-    count = part.spells.height
-    sums, tests = np.zeros((2, count))
-    for cohort in cohorts:
-        rough, spell = cohort.scores[:, cohort.smooth :], part.spell[cohort.rows]
-        if rough.size:
-            sums += np.bincount(spell, np.log(squares(rough) / rough.shape[1] + 0.1), count)
-            tests += np.bincount(spell, minlength=count)
-    unit_of, units = part.unit[part.starts], part.unit.max() + 1
-    levels = group_medians(np.where(tests > 0, sums / np.maximum(tests, 1), np.nan), unit_of, units)
-    levels[np.bincount(unit_of) < FEWEST_PEERS] = np.nan
-    if np.isfinite(levels).any():
-        scale = np.exp(-0.55 * np.nan_to_num(levels - np.nanmedian(levels))).astype(np.float32)
-        for cohort in cohorts:
-            cohort.scores[:, cohort.smooth :] *= scale[part.unit[cohort.rows], None]
 
 
 def _roughness(part: Part, explained: list[Meters]) -> tuple[Array, Array]:
@@ -91,9 +73,9 @@ def _variance(scores: Array, information: Array, least: float) -> float:
         return 4 * least
     estimates, sampling = scores[known] / information[known], 1 / information[known]
     variances = least * 1.08 ** np.arange(100)
-    squared = estimates**2 / (sampling + variances[:-1, None])
+    squared = np.float32(estimates**2) / np.float32(sampling + variances[:-1, None])
     # The median finds the sound positions; their mean is the more precise.
-    first = min(np.sum(np.median(squared, axis=1) > MEDIAN_SQUARE), len(squared) - 1)
+    first = min(np.sum(np.mean(squared > MEDIAN_SQUARE, axis=1) > 0.5), len(squared) - 1)
     fitted = variances[np.sum(squared[:, squared[first] < 9].mean(axis=1) > TRIMMED_SQUARE)]
     # A variance from few positions may well be too low.
     return float(fitted * (1 + 6 / known.sum()))

@@ -10,6 +10,8 @@ from meterlens.bench.signatures.solve import DOUBTFUL
 FEWEST_TO_ACCUSE = 3
 FEWEST_TO_CLEAR = 5
 FEWEST_POSITIONS = 3  # of two that disagree, either may be the faulty one
+NOISY = 1.5  # times the noise of the other units
+MOST_NAMED = 6  # load points in a sentence
 CONFIRMED, CLEARED = 1.0, 0.0
 
 
@@ -58,19 +60,18 @@ def position_statuses(
             status=pl.col("case").replace_strict(statuses, default="cannot_tell"),
         )
     )
+    named = pl.col("shows").list.len()
     reason = [
         _first((~case_is(["found"]), pl.col("case")), otherwise=None),
         _first((counted, pl.col("cause")), otherwise=None).fill_null(pl.col("kind")),
+        _first((named <= MOST_NAMED, "at_points"), (named > MOST_NAMED, "at_many"), otherwise=None),
         _first((pl.col("since").is_not_null(), "since"), otherwise=None),
         _first(
             (pl.col("repaired_at").is_not_null() & ~inspected.fill_null(False), "afresh"),
             otherwise=None,
         ),
     ]
-    shows = [
-        None if points is None else names.gather(points).str.join(", ").item()
-        for points in table["shows"].to_list()
-    ]
+    shows = pl.col("shows").list.eval(pl.element().replace_strict(dict(enumerate(names))))
     return table.with_columns(
         score=pl.when(case_is(["confirmed"]))
         .then(CONFIRMED)
@@ -82,7 +83,7 @@ def position_statuses(
         .then((size - margin).clip(0))
         .otherwise(size - margin),
         size_high=size + margin,
-        load_points=pl.Series(shows, dtype=pl.String),
+        load_points=shows.cast(pl.List(pl.String)).list.join(", "),
         meters="tests",
         _detail=pl.format("p{}", "position_no"),
     ).sort(_urgency(), -score.round(2), -size.abs().fill_null(0), -score, "position_no")
@@ -116,9 +117,13 @@ def unit_statuses(
         .with_columns(
             change_low=change - pl.col("margin"),
             change_high=change + pl.col("margin"),
-            reason=pl.when(pl.col("since").is_null())
-            .then("case")
-            .otherwise(pl.col("case") + "+since"),
+            reason=pl.concat_str(
+                "case",
+                pl.when(pl.col("since").is_not_null()).then(pl.lit("since")),
+                pl.when(pl.col("noise") > NOISY).then(pl.lit("unit_noisy")),
+                separator="+",
+                ignore_nulls=True,
+            ),
             _detail=pl.format("u{}", "unit_no"),
         )
         .sort(_urgency(), -score.round(2), -change.abs().fill_null(0), "unit_no")

@@ -47,7 +47,7 @@ SCHEMA = {
 @dataclass(frozen=True)
 class Units:
     units: pl.DataFrame
-    """`unit_no`, `runs`, `offset`, `alone` (it has no peers), `timed` and `SCHEMA`, in seconds."""
+    """`unit_no`, `runs`, `offset`, `noise`, `alone`, `timed` and `SCHEMA`; times in seconds."""
     levels: pl.DataFrame
     """`unit_no`, `seconds`, `level` and `fitted`, for each batch of each run."""
 
@@ -63,8 +63,11 @@ class _Fits:
     variances: Array
 
 
-def judge_units(part: Part, run: Array, weights: Array) -> Units:
+def judge_units(part: Part, run: Array, weights: Array, spreads: Array, noise: Array) -> Units:
+    """`spreads` are the deviations of each batch's meters, and `noise` is that of each unit."""
     levels, offsets = _levels(part, run, weights)
+    sampling = spreads[levels["batch"]] / np.sqrt(levels["tests"].to_numpy())
+    levels = levels.with_columns(scale=np.hypot(1, sampling / (2 * RUN_NOISE)))
     by_unit = levels.partition_by("unit", as_dict=True)
     fits = {unit: _fit(rows) for (unit,), rows in by_unit.items() if part.timed}
     fitted = {unit: fit for unit, fit in fits.items() if fit}
@@ -87,6 +90,7 @@ def judge_units(part: Part, run: Array, weights: Array) -> Units:
         numbers,
         runs=pl.Series([counts.get(unit, 0) for unit in range(len(numbers))]),
         offset=pl.Series(offsets, nan_to_null=True),
+        noise=pl.Series(noise, nan_to_null=True),
         alone=len(numbers) < FEWEST_UNITS,
         timed=part.timed,
     )
@@ -140,13 +144,12 @@ def _levels(part: Part, run: Array, weights: Array) -> tuple[pl.DataFrame, Array
 
 
 def _fit(rows: pl.DataFrame) -> _Fits | None:
-    seconds, level, tests = (rows[name].to_numpy() for name in ("seconds", "level", "tests"))
+    seconds, level, scale = (rows[name].to_numpy() for name in ("seconds", "level", "scale"))
     # A batch that hardly any other unit tested has an unknown mean: it only shows change within it.
     group = np.unique(np.where(rows["private"], rows["batch"], -1), return_inverse=True)[1]
     if rows["run"].n_unique() - group.max() < FEWEST_RUNS or np.ptp(seconds) == 0:
         return None
     order = np.argsort(group, kind="stable")
-    scale = np.sqrt(0.5 + 0.5 * np.median(tests) / tests)
     steps = (np.diff(level[order]) / np.hypot(scale[order][1:], scale[order][:-1]))[
         np.diff(group[order]) == 0
     ]
