@@ -4,6 +4,8 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
+from meterlens.store import accounts
+from meterlens.workbench.workspace import open_workspace
 from tests.browser import chromium, visit
 from tests.workbench.harness import PATIENCE_SECONDS, exports, serving
 
@@ -27,10 +29,12 @@ def page(browser, tmp_path):
         assert all(request.startswith(address) for request in seen.requests)
 
 
-def drop(page, folder, tables):
+def drop(page, tables):
+    files = page.evaluate_handle("new DataTransfer()")
     for name, table in tables.items():
-        table.write_csv(folder / f"{name}.csv")
-    page.set_input_files(".drop input", [folder / f"{name}.csv" for name in tables])
+        add = "(files, [text, name]) => files.items.add(new File([text], name))"
+        files.evaluate(add, [table.write_csv(), f"{name}.csv"])
+    page.dispatch_event(".drop", "drop", {"dataTransfer": files})
 
 
 def changes_when_done(page, number):
@@ -55,7 +59,9 @@ def run_again(page):
 
 
 def test_bench_in_english_with_a_corrected_column_and_one_verdict_at_a_time(page, tmp_path):
-    drop(page, tmp_path, {"errors": exports("bench")["errors"].rename({"error": "dev.2"})})
+    exports("bench")["errors"].rename({"error": "dev.2"}).write_csv(tmp_path / "errors.csv")
+    page.set_input_files(".drop input", tmp_path / "errors.csv")
+    expect(page.locator("#files")).to_contain_text("Needs a correction")
     page.click("text=errors.csv")
     page.get_by_label("dev.2").select_option("error")
     page.click("text=Save and read again")
@@ -97,13 +103,21 @@ def test_bench_in_english_with_a_corrected_column_and_one_verdict_at_a_time(page
     expect(page.locator(".precision")).to_contain_text("1 of 2")
 
 
-def test_topology_in_chinese_with_a_printed_sheet_and_a_filled_in_work_list(page, tmp_path):
+def test_topology_in_chinese_signed_in_with_a_printed_sheet_and_a_filled_in_work_list(
+    page, tmp_path
+):
+    with open_workspace(tmp_path / "data") as workspace:
+        accounts.put(workspace.store, "李师傅", "一个够长的密码 1", "editor")
     page.click("text=中文")
+    page.fill("[name=name]", "李师傅")
+    page.fill("[name=password]", "一个够长的密码 1")
+    page.click("button:text('登录')")
     page.click("[href='/analyses/topology']")
     page.click("button:text('开始分析')")
     expect(page.locator(".problems")).to_contain_text("请选择台区档案")
     page.click(".brand")
-    drop(page, tmp_path, exports("topology"))
+    page.wait_for_load_state()
+    drop(page, exports("topology"))
     expect(page.locator("#files small", has_text="行")).to_have_count(3)
     page.click("[href='/analyses/topology']")
     page.click("button:text('开始分析')")
@@ -128,7 +142,6 @@ def test_topology_in_chinese_with_a_printed_sheet_and_a_filled_in_work_list(page
     book.save(tmp_path / "清单.xlsx")
     page.click("text=上传核查结果")
     page.set_input_files("#returns [type=file]", tmp_path / "清单.xlsx")
-    page.fill("#returns [name=name]", "李师傅")
     page.click("text=录入结论")
     expect(page.locator("#notice")).to_contain_text("录入 2 条结论")
 

@@ -1,5 +1,8 @@
+import io
+
 import polars as pl
 import pytest
+import xlsxwriter
 
 from meterlens.catalog import ANALYSES
 from meterlens.cli import main
@@ -16,7 +19,9 @@ def test_a_correction_is_remembered_for_the_layout_and_used_for_that_file_alone(
     inputs["ledger"] = inputs["ledger"].rename({"area_id": "X"})
     inputs["energy"] = inputs["energy"].rename({"kwh": "X"})
     ledger, energy = (desk.upload(f"{name}.csv", inputs[name]) for name in ("ledger", "energy"))
-    assert desk.get(f"/files/{ledger}")["state"] == "unusable"
+    seen = desk.get(f"/files/{ledger}")["inspection"]
+    assert "on the file's page" in seen["problems"][0]
+    assert {"header": "X", "name": None, "example": inputs["ledger"]["X"][0]} in seen["columns"]
     desk.call("PUT", f"/files/{energy}/correction", json={"columns": {"X": "kwh"}})
     desk.call("PUT", f"/files/{ledger}/correction", 400, json={"columns": {"X": "nonsense"}})
     correction = {"columns": {"X": "area_id"}}
@@ -31,6 +36,17 @@ def test_a_correction_is_remembered_for_the_layout_and_used_for_that_file_alone(
     desk.call("PUT", f"/files/{ledger}/correction", json={})
     assert desk.again(corrected)["state"] == "failed"
     assert desk.get(f"/files/{desk.upload('next.csv', inputs['ledger'])}")["correction"] is None
+
+
+def test_a_workbook_is_offered_for_each_kind_of_table_that_it_holds(desk, workspace):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        for name in ("ledger", "energy"):
+            exports("topology")[name].write_excel(book, name)
+    number = desk.upload("both.xlsx", content.getvalue())
+    made = choices.choices(workspace.store, ANALYSES["topology"])
+    files = {choice.input.name: [file.id for file in choice.suggested] for choice in made}
+    assert files == {"ledger": [number], "energy": [number], "voltage": [], "verdicts": []}
+    assert desk.run("topology", {}, files=files)["state"] == "done"
 
 
 def test_a_wrong_order_is_refused_with_every_problem(desk):

@@ -35,8 +35,8 @@ def test_a_kill_during_writes_loses_no_acknowledged_verdict_and_fails_the_run(wo
     with serving(workspace.folder) as (server, remote), ThreadPoolExecutor(4) as users:
         writers = [users.submit(write, remote, user) for user in "wxyz"]
         eventually(lambda: len(acknowledged) > 60 or any(writer.done() for writer in writers))
-        interrupted = remote.call("POST", f"/runs/{first['id']}/again")
-        eventually(lambda: remote.get(f"/runs/{interrupted['id']}")["state"] != "queued")
+        queued = [remote.call("POST", f"/runs/{first['id']}/again") for _ in range(5)]
+        eventually(lambda: remote.get(f"/runs/{queued[0]['id']}")["state"] != "queued")
         workers = psutil.Process(server.pid).children()
         server.kill()
     assert [writer.exception() for writer in writers] == [None] * 4
@@ -49,7 +49,7 @@ def test_a_kill_during_writes_loses_no_acknowledged_verdict_and_fails_the_run(wo
         kept = {(row["id"], row["note"]) for finding in stored for row in finding["verdicts"]}
         assert set(acknowledged) <= kept
         assert all(finding["state"] == finding["verdicts"][-1]["verdict"] for finding in stored)
-        failed = after.get(f"/runs/{interrupted['id']}")
+        failed = after.get(f"/runs/{queued[-1]['id']}")
         assert failed["state"] == "failed"
         assert "interrupted" in failed["outcome"]["problems"][0]
         assert after.again(failed)["state"] == "done"

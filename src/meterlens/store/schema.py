@@ -89,7 +89,8 @@ uploads = _numbered(
     Column("demo", Boolean, nullable=False),
     Column("uploaded_by", Words, nullable=False),
     Column("uploaded_at", Instant, nullable=False),
-    Column("kind", Words),
+    # The kinds of table that it holds, the main one first, with spaces between.
+    Column("kinds", Words, nullable=False),
     Column("layout", Words),
     Column("correction", Document),
     Column("revision", Integer, nullable=False),

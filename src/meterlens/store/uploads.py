@@ -11,7 +11,7 @@ from meterlens.store.schema import Record, layouts, now, uploads
 
 def add(store: Store, files: Sequence[tuple[str, str, int]], by: str, demo: bool) -> list[int]:
     """Register each (name, folder, size). Files that came together share their time."""
-    shared = {"demo": demo, "uploaded_by": by, "uploaded_at": now(), "revision": 0}
+    shared = {"demo": demo, "uploaded_by": by, "uploaded_at": now(), "revision": 0, "kinds": ""}
     statement = insert(uploads).values(shared).returning(uploads.c.id)
     with store.writing() as connection:
         return [
@@ -27,6 +27,11 @@ def get(store: Store, upload_id: int) -> Record | None:
 def newest(store: Store, limit: int, offset: int = 0, **equal: Any) -> list[Record]:
     query = select(uploads).filter_by(**equal).order_by(uploads.c.id.desc())
     return store.rows(query.limit(limit).offset(offset))
+
+
+def holding(store: Store, kind: str, limit: int) -> list[Record]:
+    holds = (" " + uploads.c.kinds + " ").contains(f" {kind} ", autoescape=True)
+    return store.rows(select(uploads).where(holds).order_by(uploads.c.id.desc()).limit(limit))
 
 
 def next_unread(store: Store) -> Record | None:

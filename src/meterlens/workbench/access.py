@@ -129,7 +129,10 @@ def _ask_to_sign_in(here: Exchange) -> Response:
     url = here.request.url
     if not url.path.startswith("/api/"):
         then = f"{url.path}?{url.query}".removesuffix("?")
-        return RedirectResponse(f"/sign-in?{urlencode({'then': then})}", 303)
+        asked = {"then": then} | (
+            {"lang": here.lang} if "lang" in here.request.query_params else {}
+        )
+        return RedirectResponse(f"/sign-in?{urlencode(asked)}", 303)
     refusal = here.refusal(401, Message("workbench.problem.sign_in"))
     if "referer" not in here.request.headers:  # a browser would open its own password box
         refusal.headers["WWW-Authenticate"] = 'Basic realm="meterlens", charset="UTF-8"'

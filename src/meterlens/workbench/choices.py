@@ -57,7 +57,7 @@ def _offered(store: Store, analysis: Analysis, wanted: Input) -> list[Record]:
     # The demo's files are named after the analysis that they were made for.
     return [
         upload
-        for upload in uploads.newest(store, MOST_OFFERED, kind=wanted.kind)
+        for upload in uploads.holding(store, wanted.kind, MOST_OFFERED)
         if not upload.demo or upload.name.startswith(f"{analysis.name}-")
     ]
 

@@ -14,7 +14,7 @@ import psutil
 
 from meterlens.core.message import Message
 from meterlens.store import runs, uploads
-from meterlens.workbench import files, tasks
+from meterlens.workbench import examining, tasks
 from meterlens.workbench.workspace import Workspace, open_workspace
 
 IDLE_SECONDS = 2
@@ -123,7 +123,7 @@ class Jobs:
         died = not self.files.perform(tasks.read_uploads, first.id) and not self.files.closed
         # Files are read in order, so the first unread one is the one that killed its reader.
         if died and (fatal := uploads.next_unread(store)):
-            files.give_up(self._workspace, fatal, Message("workbench.problem.died"))
+            examining.give_up(self._workspace, fatal, Message("workbench.problem.died"))
         return True
 
 

@@ -13,7 +13,7 @@ from meterlens.core.spec import Analysis
 from meterlens.store import runs, uploads
 from meterlens.store.schema import LARGEST_ID, Record
 from meterlens.tables.reading import Reading
-from meterlens.workbench import files
+from meterlens.workbench import examining
 from meterlens.workbench.workspace import Workspace, found
 
 Number = Annotated[int, Field(ge=1, le=LARGEST_ID)]
@@ -79,7 +79,7 @@ def arguments(workspace: Workspace, run: Record) -> tuple[dict[str, Any], dict[s
             upload = _examined(workspace, number)
             path = workspace.upload_path(upload)
             inputs.setdefault(wanted.name, []).append(path)
-            readings[path] = files.reading_of(upload.correction)
+            readings[path] = examining.reading_of(upload.correction)
         if wanted.name in order.runs:
             inputs[wanted.name] = product(workspace, wanted.kind, order.runs[wanted.name])
     return inputs, {
@@ -129,7 +129,7 @@ def _missing(analysis: Analysis, order: Order) -> list[Message]:
 def _examined(workspace: Workspace, number: int) -> Record:
     # A script may order a run at once; a remembered correction must still apply.
     if (upload := found(uploads.get(workspace.store, number))).inspection is None:
-        files.examine(workspace, upload)
+        examining.examine(workspace, upload)
     return found(uploads.get(workspace.store, number))
 
 

@@ -14,6 +14,7 @@ from meterlens.core.language import say
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.report.folder import SUMMARY
+from meterlens.report.wording import for_scripts, paragraph
 from meterlens.store import runs
 from meterlens.store.schema import Record
 from meterlens.workbench.orders import PRODUCTS, product
@@ -57,7 +58,8 @@ def predict(workspace: Workspace, report: Mapping[str, str | float], lang: str) 
         "model": model.folder,
     }
     run = runner.run(ANALYSES["faults_predict"], inputs, lang=lang)
-    [row] = next(t for t in run.findings.tables if t.name == "predictions").frame.to_dicts()
+    table = next(table for table in run.findings.tables if table.name == "predictions")
+    [row] = for_scripts(table, run.analysis.package, lang).to_dicts()
     unseen = [
         Message("workbench.predict.unseen", value=cells[name])
         for name, known in model.fields.items()
@@ -70,5 +72,7 @@ def predict(workspace: Workspace, report: Mapping[str, str | float], lang: str) 
             for place in (1, 2, 3)
             if row[f"fault_{place}"]
         ],
+        "answer": paragraph(run.findings.answer, lang),
+        "reason": row["reason"],
         "notes": [say(note, lang) for note in (*unseen, *(out.reason for out in run.left_out))],
     }

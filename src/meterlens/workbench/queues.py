@@ -33,6 +33,8 @@ class Queue:
     """Those that the queue and the work sheet show, where the result has them."""
     feedback: Callable[[Record], dict[str, Any]]
     """A verdict as the analysis takes it, without its subject and time."""
+    whereabouts: tuple[str, ...] = ()
+    """Further columns, by which a crew finds the subject."""
     found_by_verdict: tuple[str, str] | None = None
     """The columns that say where the subject is if the finding is confirmed, and if rejected."""
 
@@ -59,14 +61,8 @@ QUEUES = {
             place=("recorded_area",),
             claim=("recorded_area", "suggested_area"),
             onset="moved_on",
-            columns=(
-                "recorded_area",
-                "suggested_area",
-                "score",
-                "customer_no",
-                "meter_box",
-                "address",
-            ),
+            columns=("recorded_area", "suggested_area", "score"),
+            whereabouts=("customer_no", "customer_name", "address", "meter_box"),
             feedback=lambda verdict: {"area_id": verdict.found},
             found_by_verdict=("suggested_area", "recorded_area"),
         ),

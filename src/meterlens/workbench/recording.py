@@ -22,7 +22,7 @@ from meterlens.store import changes, facts, runs
 from meterlens.store.schema import Record
 from meterlens.workbench.queues import QUEUES, Queue, flags_of, standing_verdicts
 from meterlens.workbench.sheets import Sheet, sheet_of
-from meterlens.workbench.wording import in_both
+from meterlens.workbench.wording import for_browser, in_both
 from meterlens.workbench.workspace import Workspace, found, open_workspace, unforeseen
 
 SECONDS_BETWEEN_REPORTS = 0.5
@@ -38,7 +38,7 @@ def run_recorded(
         run_id = runs.add(store, analysis.name, method, {}, owner=workspace.owner, origin="command")
         runs.start(store, run_id)
         record = found(runs.get(store, run_id))
-        with failure_recorded(workspace, run_id):
+        with failure_recorded(workspace, record):
             run = analyse(workspace, record, analysis, inputs, **keywords)
             save(run, out)
             keep(workspace, record, run)
@@ -46,14 +46,15 @@ def run_recorded(
 
 
 @contextmanager
-def failure_recorded(workspace: Workspace, run_id: int) -> Iterator[None]:
+def failure_recorded(workspace: Workspace, record: Record) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        workspace.fail(run_id, *error.problems)
+        in_pages = record.origin == "workbench"
+        workspace.fail(record.id, *(for_browser(p) if in_pages else p for p in error.problems))
         raise
     except Exception as error:
-        workspace.fail(run_id, unforeseen(error))
+        workspace.fail(record.id, unforeseen(error))
         raise
 
 

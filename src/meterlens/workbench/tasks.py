@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from meterlens.catalog import ANALYSES
 from meterlens.core.problems import InputError
 from meterlens.store import runs, uploads
-from meterlens.workbench import files, orders, recording
+from meterlens.workbench import examining, files, orders, recording
 from meterlens.workbench.workspace import Workspace, found, unforeseen
 
 
@@ -16,7 +16,7 @@ def run_analysis(workspace: Workspace, run_id: int) -> None:
     if not runs.start(workspace.store, run_id):
         return
     record = found(runs.get(workspace.store, run_id))
-    with suppress(InputError), recording.failure_recorded(workspace, run_id):
+    with suppress(InputError), recording.failure_recorded(workspace, record):
         inputs, keywords = orders.arguments(workspace, record)
         run = recording.analyse(workspace, record, ANALYSES[record.analysis], inputs, **keywords)
         recording.keep(workspace, record, run)
@@ -27,10 +27,10 @@ def read_uploads(workspace: Workspace, first: int) -> None:
     upload = uploads.get(workspace.store, first)
     while upload:
         try:
-            files.examine(workspace, upload)
+            examining.examine(workspace, upload)
         except Exception as error:
             logging.exception("Upload %d could not be read", upload.id)
-            files.give_up(workspace, upload, unforeseen(error))
+            examining.give_up(workspace, upload, unforeseen(error))
         upload = uploads.next_unread(workspace.store)
 
 

@@ -25,9 +25,10 @@ def title(analysis: str, lang: str) -> str:
 
 def upload(row: Record, lang: str) -> dict[str, Any]:
     inspection = in_language(row.inspection, lang)
-    unusable = inspection is not None and (inspection["problems"] or not row.kind)
+    unusable = inspection is not None and (inspection["problems"] or not row.kinds)
     return {
-        **_taken(row, "id name size demo kind correction uploaded_by uploaded_at"),
+        **_taken(row, "id name size demo correction uploaded_by uploaded_at"),
+        "kinds": row.kinds.split(),
         "state": "reading" if inspection is None else "unusable" if unusable else "ready",
         "inspection": inspection,
     }

@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from meterlens.core.language import LANGUAGES, say
-from meterlens.core.message import Text
+from meterlens.core.language import LANGUAGES, catalogue, say
+from meterlens.core.message import Message, Text
 
 
 def in_both(text: Text) -> dict[str, str]:
     return {lang: say(text, lang) for lang in LANGUAGES}
+
+
+def for_browser(problem: Message) -> Message:
+    """Return a problem with advice that can be followed in the pages."""
+    key = f"workbench.instead.{problem.key}"
+    return Message(key, **problem.values) if key in catalogue("workbench") else problem
 
 
 def in_language(document: Any, lang: str) -> Any:

@@ -19,7 +19,7 @@ def columns(queue: Queue, findings: Sequence[dict[str, Any]]) -> dict[str, str]:
     """Return the labels of those of the queue's columns that any of the findings fills."""
     return {
         name: finding["fields"][name]["label"]
-        for name in queue.columns
+        for name in (*queue.whereabouts, *queue.columns)
         for finding in findings
         if _text(finding, name)
     }

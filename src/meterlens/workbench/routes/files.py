@@ -116,10 +116,12 @@ def file_page(here: Here, number: Id) -> Response:
     feeds = {
         name: views.title(name, here.lang)
         for name, analysis in ANALYSES.items()
-        if any(wanted.kind == file["kind"] for wanted in analysis.inputs)
+        if any(wanted.kind in file["kinds"] for wanted in analysis.inputs)
     }
     # The file may have been taken for the wrong kind, so the others' columns are offered too.
-    kinds = {kind: fields(kind) for kind in sorted(KINDS, key=lambda kind: kind != file["kind"])}
+    kinds = {
+        kind: fields(kind) for kind in sorted(KINDS, key=lambda kind: kind not in file["kinds"])
+    }
     return here.page(
         "file.html", file=file, feeds=feeds, kinds=kinds, encodings=ENCODINGS, codes=CODES
     )

@@ -143,6 +143,7 @@ def queue_page(here: Here, queue: str, selection: Selected, window: Paged) -> Re
         queues=list_queues(here),
         selection=selection,
         findings=listed,
+        whereabouts=QUEUES[queue].whereabouts,
         columns=worklist.columns(QUEUES[queue], listed["rows"]),
     )
 

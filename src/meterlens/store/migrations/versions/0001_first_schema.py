@@ -53,7 +53,7 @@ def upgrade() -> None:
         sa.Column("demo", sa.Boolean(), nullable=False),
         sa.Column("uploaded_by", sa.Text(), nullable=False),
         sa.Column("uploaded_at", sa.DateTime(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=True),
+        sa.Column("kinds", sa.Text(), nullable=False),
         sa.Column("layout", sa.Text(), nullable=True),
         sa.Column("correction", sa.JSON(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
