@@ -7,6 +7,7 @@ import xlsxwriter
 from meterlens.catalog import ANALYSES
 from meterlens.cli import main
 from meterlens.core.language import LANGUAGES
+from meterlens.store import uploads
 from meterlens.workbench import choices
 from tests.workbench.harness import exports
 
@@ -47,6 +48,21 @@ def test_a_workbook_is_offered_for_each_kind_of_table_that_it_holds(desk, worksp
     files = {choice.input.name: [file.id for file in choice.suggested] for choice in made}
     assert files == {"ledger": [number], "energy": [number], "voltage": [], "verdicts": []}
     assert desk.run("topology", {}, files=files)["state"] == "done"
+
+
+def test_the_form_suggests_the_newest_files_that_cover_the_same_days(desk, workspace):
+    def suggested(file=None):
+        made = choices.choices(workspace.store, ANALYSES["topology"], file)
+        return [file.id for choice in made for file in choice.suggested]
+
+    tables = exports("topology")
+    old = [
+        desk.upload("old.csv", tables[name].head(999)) for name in ("ledger", "energy", "voltage")
+    ]
+    assert suggested() == old
+    next_year = tables["voltage"].head(999).with_columns(pl.col("time").dt.offset_by("1y"))
+    assert [old[0], desk.upload("new.csv", next_year)] == suggested()
+    assert suggested(uploads.get(workspace.store, old[2])) == old
 
 
 def test_a_wrong_order_is_refused_with_every_problem(desk):

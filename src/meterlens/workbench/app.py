@@ -1,6 +1,6 @@
 """The web application, put together."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
@@ -73,8 +73,11 @@ def _explained(error: Exception) -> tuple[int, Collection[Message]]:
         case HTTPException():
             return error.status_code, [Message("workbench.problem.request", cause=error.detail)]
         case RequestValidationError():
-            fields = (
-                ".".join(map(str, fault["loc"][1:] or fault["loc"])) for fault in error.errors()
-            )
-            return 400, [Message("workbench.problem.field", name=name) for name in fields]
+            return 400, [_invalid(fault["loc"]) for fault in error.errors()]
     return 500, [unforeseen(error)]
+
+
+def _invalid(location: Sequence[str | int]) -> Message:
+    """Name a field such as `files.errors`, or else the part of the request, such as `body`."""
+    names = [part for part in location[1:] if isinstance(part, str)]
+    return Message("workbench.problem.field", name=".".join(names) or location[0])

@@ -1,6 +1,7 @@
 """For each input of an analysis, the files and results on offer and the likeliest of them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from meterlens.core.spec import Analysis, Input
 from meterlens.store import runs, uploads
@@ -22,15 +23,23 @@ class Choice:
 def choices(store: Store, analysis: Analysis, file: Record | None = None) -> list[Choice]:
     """Suggest the newest drop of files that suits, or the drop that `file` came in."""
     offers = {wanted: _offered(store, analysis, wanted) for wanted in analysis.inputs}
-    main = next(iter(offers))
-    if file is None:
-        file = next(iter(_suitable(main, offers[main])), None)
-    return [
-        Choice(
-            wanted, wanted.kind in PRODUCTS, offered, _suggested(analysis, wanted, offered, file)
-        )
+    essential = [
+        upload
         for wanted, offered in offers.items()
+        if _is_essential(analysis, wanted) and wanted.kind not in PRODUCTS
+        for upload in _suitable(wanted, offered)
     ]
+    file = file or max(essential, key=lambda upload: upload.id, default=None)
+    suggested = {w: _suggested(analysis, w, offered, file) for w, offered in offers.items()}
+    alternatives = [wanted for wanted in offers if wanted.name in analysis.any_of]
+    dated = [upload for wanted in alternatives for upload in suggested[wanted]]
+    # Last month's energy is no partner for this month's voltage.
+    lead = [upload for upload in dated if file and upload.uploaded_at == file.uploaded_at]
+    lead = lead or sorted(dated, key=lambda upload: upload.id)[-1:]
+    for wanted in alternatives:
+        if not any(_overlap(a, b) for a in suggested[wanted] for b in lead):
+            suggested[wanted] = [upload for upload in suggested[wanted] if upload in lead]
+    return [Choice(w, w.kind in PRODUCTS, offered, suggested[w]) for w, offered in offers.items()]
 
 
 def lacking(analysis: Analysis, made: list[Choice]) -> list[Input]:
@@ -76,8 +85,17 @@ def _suggested(
         return [run for run in alike if wanted.required and not run.trial][:1]
     suitable = _suitable(wanted, alike)
     together = [upload for upload in suitable if file and upload.uploaded_at == file.uploaded_at]
-    if together or not (
-        wanted.required or wanted.name in analysis.any_of or wanted.kind == "meters"
-    ):
+    if together or not (_is_essential(analysis, wanted) or wanted.kind == "meters"):
         return together
     return [upload for upload in suitable if upload.uploaded_at == suitable[0].uploaded_at]
+
+
+def _is_essential(analysis: Analysis, wanted: Input) -> bool:
+    return wanted.required or wanted.name in analysis.any_of
+
+
+def _overlap(*files: Record) -> bool:
+    periods: list[dict[str, Any]] = [file.inspection or {} for file in files]
+    if not all(period.get("first") for period in periods):
+        return False
+    return max(period["first"] for period in periods) <= min(period["last"] for period in periods)

@@ -51,7 +51,10 @@ def take_back(
         path = Path(scratch, safe_name(file_name))
         with path.open("wb") as file:
             shutil.copyfileobj(content, file)
-        rows = _rows(path, queue)
+        try:
+            rows = _rows(path, queue)
+        except InputError as error:
+            raise InputError(*(_by_name(problem, path) for problem in error.problems)) from None
     store, taken = workspace.store, Taken()
     new: dict[tuple[Any, ...], verdicts.Verdict] = {}
     for row in rows:
@@ -77,6 +80,10 @@ def take_back(
             new[gist] = verdict
     taken.recorded = len(verdicts.record(store, sorted(new.values(), key=lambda v: v.checked_at)))
     return taken
+
+
+def _by_name(problem: Message, path: Path) -> Message:
+    return Message(problem.key, **problem.values | {"file": path.name})
 
 
 def _gist(verdict: Any, dated: bool) -> tuple[Any, ...]:

@@ -38,7 +38,7 @@ def serve(
         log_level="warning",
         server_header=False,
         ssl_certfile=certificate,
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=2,
     )
     try:
         config.load()

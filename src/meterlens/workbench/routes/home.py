@@ -9,6 +9,7 @@ from meterlens.store import uploads
 from meterlens.workbench import choices
 from meterlens.workbench.exchange import Here
 from meterlens.workbench.orders import PRODUCTS, Number
+from meterlens.workbench.queues import QUEUES
 from meterlens.workbench.routes.common import Document, Window, routers
 from meterlens.workbench.routes.files import demo_state, list_files
 from meterlens.workbench.routes.findings import list_queues
@@ -49,7 +50,8 @@ def run_form(here: Here, name: str, file: Number | None = None) -> Response:
         "analysis.html",
         analysis=_described(analysis, here.lang),
         choices=choices.choices(here.store, analysis, chosen),
-        has_queue=any(queue["name"] == name for queue in list_queues(here)),
+        has_queue=name in QUEUES,
+        is_reading=uploads.next_unread(here.store) is not None,
     )
 
 
