@@ -16,7 +16,7 @@ MOST_BATCHES = 40
 FEWEST_TESTS = 12
 MOST_SCHEMES = 8
 SAMPLE = 8000
-FARTHEST = 300  # standard deviations; wilder tests are drawn in, so single precision holds
+FARTHEST = 150  # standard deviations; wilder tests are drawn in, so single precision holds
 
 
 @dataclass(frozen=True)

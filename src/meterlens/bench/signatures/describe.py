@@ -14,7 +14,7 @@ from meterlens.bench.signatures.sizes import Size, Typical, effect_range, measur
 from meterlens.stats.robust import group_sums
 
 SAMPLE = 20_000
-SCHEMA = {
+SCHEMA: dict[str, Any] = {
     "spell": pl.Int64,
     "onset": pl.Int64,
     "size": pl.Float64,
@@ -85,7 +85,7 @@ def describe(
     if flaky := kind == grids.INTERMITTENT:
         # A meter that reads like the rest of its batch was not hit; any other may be sound.
         struck = (ordinary < 0.5)[:, None]
-        own, reach = np.nan_to_num(residuals) * struck, 2 * np.abs(size.signature) * struck
+        own, reach = np.nan_to_num(residuals) * struck, 2 * np.abs(size.signature) * struck * shaped
         low, high = np.minimum(own, -reach), np.maximum(own, reach)
     else:
         low, high = effect_range(kind, size, count, earliest, latest)

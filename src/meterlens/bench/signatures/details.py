@@ -57,7 +57,7 @@ def position_detail(position: dict[str, Any], solved: Solved, readings: Readings
                 Message("bench.chart.neighbours"),
                 "line",
                 x,
-                *(_short(expected + shift) for shift in (0, -reach, reach)),
+                *_band(expected, reach),
                 tone="muted",
             ),
             Series(Message("bench.chart.this_position"), "scatter", x, _short(own), tone="focus"),
@@ -77,7 +77,7 @@ def position_detail(position: dict[str, Any], solved: Solved, readings: Readings
                 Message("bench.chart.this_position"),
                 "bar",
                 [name for name, keep in zip(readings.names, shown, strict=True) if keep],
-                *(_short(size + shift) for shift in (0, -margin, margin)),
+                *_band(size, margin),
                 tone="focus",
             )
         ],
@@ -104,6 +104,10 @@ def unit_detail(unit: dict[str, Any], levels: pl.DataFrame) -> Section:
 def _medians(values: Array, each: int) -> Array:
     groups = np.sort(values[: len(values) // each * each].reshape(-1, each), axis=1)
     return (groups[:, each // 2] + groups[:, (each - 1) // 2]) / 2
+
+
+def _band(values: Array, reach: Array) -> tuple[Array, Array, Array]:
+    return _short(values), _short(values - reach), _short(values + reach)
 
 
 def _short(values: Array) -> Array:

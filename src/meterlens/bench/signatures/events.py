@@ -9,8 +9,9 @@ from meterlens.bench.signatures.part import Part
 from meterlens.stats.robust import group_sums
 
 EVENTS = ("mishaps", "failures", "streak")
-RATES = {"mishaps": np.array([0.08, 0.2, 0.5]), "failures": np.array([0.2, 0.5])}
-USUAL_RATE = 0.002  # assumed until the line shows its own, and the least that is believed
+EVENT_SHARES = np.array([2e-3, 3e-4, 3e-4])  # of positions whose fault shows only in each
+RATES = {"mishaps": np.array([0.04, 0.08, 0.2, 0.5]), "failures": np.array([0.2, 0.5])}
+USUAL_RATE, LEAST_RATE = 0.005, 0.0005  # assumed until a batch shows its own; the least believed
 AT_LEAST = 3  # times the usual rate; sound positions differ by less
 ONE_OFF = 0.05  # the weight of a single event that is nobody's fault, as `LOOKALIKE` for errors
 BINS = 8
@@ -44,7 +45,7 @@ def _usual(part: Part, run: Array, event: Array, trusted: Array) -> Array:
     others = np.bincount(run[rows], minlength=run.max() + 1)[run[rows]]
     others -= _repeats(run[rows].astype(np.int64) * part.spells.height + part.spell[rows])
     of_run = np.maximum(others - 2, 0) / np.bincount(run)[run[rows]]
-    return np.clip(np.maximum(of_batch[part.batch[rows]], of_run), USUAL_RATE, 1)
+    return np.clip(np.maximum(of_batch[part.batch[rows]], of_run), LEAST_RATE, 1)
 
 
 def _repeats(keys: Array) -> Array:

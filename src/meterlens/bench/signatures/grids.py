@@ -34,6 +34,8 @@ class Resolution:
     """The shares of tests that an intermittent fault hits."""
     strength: float
     """How much a steady fault varies from test to test, as a meter seats better or worse."""
+    twins: float
+    """The share of tests in which a fault has exactly the shape of a meter's own defect."""
 
     @property
     def nodes(self) -> Array:
@@ -41,8 +43,8 @@ class Resolution:
         return KNEE * np.sinh(self.node_step * np.arange(-last, last + 1))
 
 
-SCREEN = Resolution(5, 0.75, 1.6, 3.2, (0.3,), 4.4, (0.15,), 0.35)
-CLOSE = Resolution(32, 0.3, 1.14, 1.45, (0.0, 0.45, 0.85), 1.58, (0.08, 0.18, 0.35), 0.17)
+SCREEN = Resolution(5, 0.75, 1.6, 3.2, (0.3,), 4.4, (0.15,), 0.35, 0.0)
+CLOSE = Resolution(32, 0.3, 1.14, 1.45, (0.0, 0.45, 0.85), 1.58, (0.08, 0.18, 0.35), 0.17, 0.1)
 
 
 def ladder(ratio: float, smallest: float = SMALLEST) -> Array:

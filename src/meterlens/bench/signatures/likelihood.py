@@ -12,7 +12,7 @@ from meterlens.bench.layout import Array
 from meterlens.bench.signatures.cohorts import Cohort
 from meterlens.bench.signatures.gaussians import FAINTEST, Family, log_densities, shifted, widened
 from meterlens.bench.signatures.grids import Resolution, ladder
-from meterlens.bench.signatures.meters import Meters
+from meterlens.bench.signatures.meters import UNEVEN, Meters
 from meterlens.stats.robust import group_sums
 
 NOISE_STEPS = np.array([0.1, 0.2, 0.35, 0.55, 0.8, 1.2])  # log variances of a sound position
@@ -66,7 +66,7 @@ def tabulate(
             continue
         families = _families(meters.cohort, faults, spread, resolution)
         for rows in np.array_split(chosen, len(chosen) * ends[3] // BLOCK + 1):
-            logs = _log_ratios(meters, rows, families, kernel, resolution.rates)
+            logs = _log_ratios(meters, rows, families, kernel, resolution)
             distinct, number = np.unique(cells[rows], return_inverse=True)
             total[distinct] += group_sums(logs, number, len(distinct))
             np.maximum.at(strongest, cells[rows] // bins, logs.max(axis=1, initial=0))
@@ -78,15 +78,17 @@ def tabulate(
 
 
 def _log_ratios(
-    meters: Meters, rows: Array, families: list[Family], kernel: Array, rates: tuple[float, ...]
+    meters: Meters, rows: Array, families: list[Family], kernel: Array, resolution: Resolution
 ) -> Array:
     """Return tests × faults."""
     ratios = log_densities(
         families, meters.cohort.scores.take(rows, axis=0), meters.log_scale[rows]
     )
     np.exp(np.clip(ratios, FAINTEST, STRONGEST, out=ratios), out=ratios)
+    (direct, spikes), rates = kernel.shape, resolution.rates
+    ratios, twins = ratios[:direct], ratios[direct:]
+    ratios[: len(twins)] += np.float32(resolution.twins) * (twins - ratios[: len(twins)])
     ratios += meters.odd[rows]
-    direct, spikes = kernel.shape
     hits = kernel.T @ ratios
     logs = np.empty((direct + len(rates) * spikes, len(rows)), np.float32)
     np.log(ratios, out=logs[:direct])
@@ -110,7 +112,12 @@ def _families(cohort: Cohort, faults: Array, spread: float, resolution: Resoluti
                 widened(whiten.T @ variation @ whiten, ladder(resolution.scatter_ratio))
             )
     rough = np.diag(np.arange(len(whiten)) >= cohort.smooth).astype(float)
-    return [*families, widened(rough, np.sqrt(np.expm1(NOISE_STEPS)))]
+    families.append(widened(rough, np.sqrt(np.expm1(NOISE_STEPS))))
+    # Without these, any number of bad meters would explain such a fault better than it does.
+    for shape in cohort.shapes.twins() if resolution.twins else ():
+        variation = resolution.strength**2 * np.outer(shape, shape) + UNEVEN**2 * np.eye(len(shape))
+        families.append(shifted(shape @ whiten, whiten.T @ variation @ whiten, resolution.nodes))
+    return families
 
 
 def _spike_kernel(resolution: Resolution, shapes: int, columns: int) -> Array:

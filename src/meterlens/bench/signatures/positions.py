@@ -8,7 +8,7 @@ import polars as pl
 from meterlens.bench.layout import Array
 from meterlens.bench.signatures import grids, priors
 from meterlens.bench.signatures.covariance import squares
-from meterlens.bench.signatures.events import EVENTS, weigh_events
+from meterlens.bench.signatures.events import EVENT_SHARES, EVENTS, weigh_events
 from meterlens.bench.signatures.evidence import IMPOSSIBLE, Evidence, weigh
 from meterlens.bench.signatures.fit import Fit, crude_doubt, fit_line, trust
 from meterlens.bench.signatures.gaussians import log_sum
@@ -40,7 +40,8 @@ def judge_positions(part: Part, run: Array) -> Judged:
     """Fit the line without its doubtful spells, screen them all, and weigh the doubtful closely."""
     count, faults = part.spells.height, part.shapes.faults
     plain = plain_tests(part, run)
-    trusted = trust(part, crude_doubt(part, run, plain), 1)
+    doubt = crude_doubt(part, run, plain)
+    trusted = trust(part, doubt, 1)
     fit = fit_line(part, run, plain, trusted)
     screened, sound = np.full(count, IMPOSSIBLE), None
     if fit.explained:
@@ -48,7 +49,7 @@ def judge_positions(part: Part, run: Array) -> Judged:
         start = priors.starting_prior(len(faults), part.smallest / sound.spread)
         screen = weigh(part, fit.explained, faults, sound, grids.SCREEN, np.arange(count))
         screened = priors.log_factor(priors.over_onsets(screen), start.classes)
-        before, trusted = trusted, trust(part, screened, DISTRUSTED)
+        before, trusted = trusted, trust(part, np.maximum(screened / DISTRUSTED, doubt / 1.5), 1)
         if refit := np.mean(before != trusted) > REFIT:
             fit = fit_line(part, run, plain, trusted)
 
@@ -59,12 +60,12 @@ def judge_positions(part: Part, run: Array) -> Judged:
         if own or refit:
             faults = np.vstack([faults, *own])
             sound = sound_positions(part, fit.explained, faults, trusted[part.spell])
-        close = _worth_a_look(part, screened)
+        close = _worth_a_look(part, screened) | (doubt > 1)
         evidence = weigh(part, fit.explained, faults, sound, grids.CLOSE, np.flatnonzero(close))
         weighed, prior = _from_errors(part, evidence, part.smallest / sound.spread)
         screened[close] = weighed["log"].to_numpy()
         # Counts throw information away, so they name the fault only where the errors cannot.
-        counted = spells["log"].gather(evidence.spells)
+        counted = spells["log"].gather(evidence.spells).clip(upper_bound=DISTRUSTED)
         better = weighed.filter(pl.col("log") + np.log(prior) >= counted)
         spells = spells.update(better.drop("log"), on="spell")
     counted_logs = spells["log"].to_numpy() - np.log(prior)
@@ -107,7 +108,7 @@ def _own_shapes(part: Part, fit: Fit, doubtful: Array) -> list[Array]:
 def _from_events(part: Part, run: Array, trusted: Array) -> pl.DataFrame:
     logs, onsets = weigh_events(part, run, trusted)
     cleared = part.spells["cleared"].to_numpy()[:, None]
-    logs = np.where(onsets >= cleared, logs + np.log(priors.EVENT_SHARE), IMPOSSIBLE)
+    logs = np.where(onsets >= cleared, logs + np.log(EVENT_SHARES), IMPOSSIBLE)
     best = logs.argmax(axis=1)
     onset = np.take_along_axis(onsets, best[:, None], axis=1)[:, 0]
     return pl.DataFrame(

@@ -18,7 +18,6 @@ SHAPE_SHARES, OWN_SHAPE, SHAPE_FAULTS = [0.4, 0.35, 0.15, 0.1], 0.05, 8
 SIZE_FAULTS = 4
 # To do equal harm, a drift must end larger than an offset, and a rare hit must be larger still.
 KIND_BANDS = np.array([0, 1, -1, 2])
-EVENT_SHARE = 3e-4  # of positions, for each of the faults that show only in counts
 TRUST = 3  # verdicts that the method's own opinion of a class of fault is worth
 
 

@@ -27,6 +27,10 @@ class Shapes:
     def at(self, columns: Array) -> "Shapes":
         return Shapes(self.current[columns], self.meters[:, columns], self.faults[:, columns])
 
+    def twins(self) -> Array:
+        """Return the meter shape that each of `FAULT_SHAPES` resembles."""
+        return self.meters[[2, 1, 0, 3]]
+
     def variation(self, shape: Array, strength: float) -> Array:
         """Return the covariance of a unit fault round its textbook shape, from test to test."""
         tilt = to_peak((shape - shape.min()) * np.log(self.current))

@@ -12,8 +12,9 @@ from meterlens.stats.robust import group_sums
 
 # What is assumed until the line shows more: a level that varies by this share of the spread
 # between meters, and a log variance of noise that varies by this much.
-LEAST_LEVEL = 0.17
-LEAST_NOISE = 0.08
+USUAL_LEVEL = 0.24
+USUAL_NOISE = 0.15
+POSITIONS = 12  # what those guesses are worth
 FEWEST_PEERS = 4
 # Of a standard normal: the median square, and the mean square within three deviations.
 MEDIAN_SQUARE, TRIMMED_SQUARE = 0.455, 0.973
@@ -38,18 +39,21 @@ def sound_positions(part: Part, explained: list[Meters], faults: Array, trusted:
     for meters in explained:
         cohort, spell = meters.cohort, part.spell[meters.cohort.rows]
         shapes = faults[:, cohort.columns] @ cohort.whiten
-        pulls = cohort.scores @ shapes.T.astype(np.float32) * (1 - meters.odd)[:, None]
+        along, ordinary = cohort.scores @ shapes.T.astype(np.float32), 1 - meters.odd
         counted = trusted[cohort.rows].astype(np.float32)
-        each = (counted @ np.square(pulls) + 10 * squares(shapes)) / (counted.sum() + 10)
-        scores += group_sums(pulls, spell, count)
+        # The curvature of the log-likelihood, averaged over the trusted tests and ten ideal ones.
+        doubt = (counted * ordinary * meters.odd) @ np.square(along)
+        each = ((counted @ ordinary + 10) * squares(shapes) - doubt) / (counted.sum() + 10)
+        each = np.maximum(each, squares(shapes) / 2)
+        scores += group_sums(along, spell, count, ordinary)
         information += np.bincount(spell, minlength=count)[:, None] * each
         spreads.append(np.median(squares(shapes)) ** -0.5)
     # The closest meters tell the most, so the grids must be fine enough for them.
     sizes = [len(meters.odd) for meters in explained]
     spread = np.quantile(spreads, 0.15, weights=sizes, method="inverted_cdf")
-    least = (LEAST_LEVEL * spread) ** 2
-    levels = [_variance(*pair, least) for pair in zip(scores.T, information.T, strict=True)]
-    noise = _variance(*_roughness(part, explained), LEAST_NOISE**2)
+    usual = (USUAL_LEVEL * spread) ** 2
+    levels = [_variance(*pair, usual) for pair in zip(scores.T, information.T, strict=True)]
+    noise = _variance(*_roughness(part, explained), USUAL_NOISE**2)
     return Sound(float(spread), information, np.array(levels), noise)
 
 
@@ -66,16 +70,17 @@ def _roughness(part: Part, explained: list[Meters]) -> tuple[Array, Array]:
     return scores, information
 
 
-def _variance(scores: Array, information: Array, least: float) -> float:
+def _variance(scores: Array, information: Array, usual: float) -> float:
     """Return the variance between positions that makes their estimates look standard normal."""
     known = information > 1e-9
     if known.sum() < FEWEST_PEERS:
-        return 4 * least
+        return usual
     estimates, sampling = scores[known] / information[known], 1 / information[known]
-    variances = least * 1.08 ** np.arange(100)
-    squared = np.float32(estimates**2) / np.float32(sampling + variances[:-1, None])
+    variances = usual / 5 * 1.08 ** np.arange(110)
+    squared = (estimates**2 / (sampling + variances[:-1, None])).astype(np.float32)
     # The median finds the sound positions; their mean is the more precise.
     first = min(np.sum(np.mean(squared > MEDIAN_SQUARE, axis=1) > 0.5), len(squared) - 1)
     fitted = variances[np.sum(squared[:, squared[first] < 9].mean(axis=1) > TRIMMED_SQUARE)]
-    # A variance from few positions may well be too low.
-    return float(fitted * (1 + 6 / known.sum()))
+    # Few positions, or few meters on each, say little of it.
+    worth = np.sum((usual / (usual + sampling)) ** 2)
+    return float(fitted + max(usual - fitted, fitted / 2) * POSITIONS / (POSITIONS + worth))

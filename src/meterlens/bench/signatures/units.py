@@ -26,6 +26,7 @@ RUN_NOISE = 0.003  # %, the least that is believed
 FEWEST_RUNS = 4
 MANY_UNITS = 8  # from which the line shows how much sound units wander
 PERIOD = 6 * 3600  # seconds over which the hall's temperature is taken as steady
+CHANGES = np.outer([-1, 1], 1.7 * 1.3 ** np.arange(32)).ravel()  # times the smallest fault
 ONSETS = np.linspace(0, 0.92, 24)
 # Ramps from each onset, then steps at each but the first.
 IS_JUMP = np.arange(2 * len(ONSETS) - 1) >= len(ONSETS)
@@ -180,19 +181,18 @@ def _wander(fits: list[_Fits]) -> float:
     )
 
 
-def _weigh(fit: _Fits, wander: float, smallest: float) -> tuple[dict[str, Any], Array]:
-    def logs(centres: Array, variance: Array) -> Array:
-        """The Bayes factor of each course whose size is drawn round these centres, against none."""
-        total = fit.variances + variance
-        near = -0.5 * (fit.sizes - centres[:, None]) ** 2 / total - 0.5 * np.log(
-            total / fit.variances
-        )
-        return log_sum(near) - np.log(len(centres)) + 0.5 * fit.sizes**2 / fit.variances
+def _factors(fit: _Fits, centres: Array, deviations: Array, shares: Array) -> Array:
+    """Return each course's log Bayes factor and prior, if its size is drawn from this mixture."""
+    total = fit.variances + deviations[:, None] ** 2
+    logs = np.log(fit.variances / total) - (fit.sizes - centres[:, None]) ** 2 / total
+    gains = 0.5 * fit.sizes**2 / fit.variances + np.log(COURSE_PRIOR)
+    return log_sum(logs / 2, shares / shares.sum()) + gains
 
-    sizes = 2 * smallest * 1.3 ** np.arange(0, np.log(250) / np.log(1.3))
-    centres = np.append(-sizes, sizes)
-    moving = logs(centres, (0.15 * centres[:, None]) ** 2) + np.log(COURSE_PRIOR)
-    sound = logs(np.zeros(1), np.array(wander**2)) + np.log(COURSE_PRIOR)
+
+def _weigh(fit: _Fits, wander: float, smallest: float) -> tuple[dict[str, Any], Array]:
+    sizes = np.abs(CHANGES)
+    moving = _factors(fit, smallest * CHANGES, 0.15 * smallest * sizes, np.minimum(1, 10 / sizes))
+    sound = _factors(fit, np.zeros(1), np.array([wander]), np.ones(1))
     score = probability(log_sum(moving) - log_sum(sound), MOVING_SHARE)
 
     shares = np.exp(moving - moving.max())

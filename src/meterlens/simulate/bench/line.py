@@ -161,7 +161,12 @@ def _position_faults(
         flaky[rows] = fault.effect.any(axis=1, keepdims=True) & (fault.kind == "intermittent")
         since = tests["tested_at"][int(rows[fault.first])] if fault.first else None
         planted.append((where, fault.kind, since, round(fault.size, 4)))
-    schema = {"slot": pl.Int64, "kind": pl.String, "since": pl.Datetime("ms"), "size": pl.Float64}
+    schema = {
+        "slot": pl.Int64(),
+        "kind": pl.String(),
+        "since": pl.Datetime("ms"),
+        "size": pl.Float64(),
+    }
     truth = pl.DataFrame({"slot": used}).join(
         pl.DataFrame(planted, schema, orient="row"), "slot", "left", maintain_order="left"
     )
