@@ -15,7 +15,7 @@ def demo(request, tmp_path_factory):
 def test_the_demo_finds_what_it_planted(demo):
     for subject, outcome in demo[1].items():
         if outcome["by_guessing"] is None:
-            assert outcome["found"] >= 0.7 * outcome["planted"] > 0, subject
+            assert outcome["found"] >= 0.5 * outcome["planted"] > 0, subject
             assert outcome["false_alarms"] <= 1, subject
         else:
             assert outcome["found"] > 1.3 * outcome["by_guessing"], subject

@@ -128,6 +128,9 @@ def test_a_folder_of_overlapping_exports_counts_each_row_once(tmp_path):
 
 
 def test_frames():
+    typed = {"error": pl.Decimal(8, 4), "load_point": pl.Categorical, "accuracy_class": pl.Int8}
+    same_as_clean(CLEAN.cast(typed).with_columns(valid=True, stage=None, tags=[1, 2]))
+    same_as_clean(CLEAN.cast({"error": pl.Float32, "meter_id": pl.Categorical}))
     same_as_clean(CLEAN.lazy())
     same_as_clean(CLEAN.sample(fraction=1, shuffle=True, seed=1))
     frame = pd.DataFrame(CLEAN.to_dict(as_series=False))

@@ -47,6 +47,15 @@ def test_frozen_registers_take_the_ledgers_multiplier():
     assert_same_energy(found, read(energy=CLEAN).data.energy)
 
 
+@pytest.mark.parametrize("exported", [1, 1 / 40])
+def test_the_balance_says_whether_daily_figures_are_multiplied_already(exported):
+    is_head = pl.col("meter_id") == exports.ledger()["meter_id"][0]
+    table = CLEAN.with_columns(
+        kwh=pl.when(is_head).then(20 * exported).otherwise("kwh"), 倍率=pl.when(is_head).then(40)
+    )
+    assert set(read(energy=table, ledger=exports.ledger()).data.energy.forward[0]) == {20}
+
+
 def test_a_column_for_each_day():
     wide = CLEAN.pivot("date", index="meter_id", values="kwh")
     assert_same_energy(read(energy=wide).data.energy, read(energy=CLEAN).data.energy)

@@ -118,7 +118,7 @@ def test_reactive_reverse_and_single_element_points_stay_distinct():
 
 def test_per_cent_registration():
     errors = read(
-        errors=pl.DataFrame({"Meter": ["7"], "FL": 101.05, "LL": 99.9, "PF": 100.0})
+        errors=pl.DataFrame({"Meter": ["7"], "FL (%)": 101.05, "LL": 99.9, "PF %": 100.0})
     ).data.errors
     assert errors.points["name"].to_list() == ["Ib 1.0", "0.1Ib 1.0", "Ib 0.5L"]
     assert errors.matrix().tolist() == [[1.05, -0.1, 0.0]]

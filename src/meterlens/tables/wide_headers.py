@@ -45,8 +45,8 @@ def wide_columns(kind: str, headers: Mapping[int, str]) -> Mapping[int, Hashable
 def read_point(text: str) -> Point | None:
     """Read `Ib 1.0`, `基本误差P+,H,(1.0Ib,1.0)`, `正向有功_H_0.5L_Imax` and their like."""
     text = plain(text)
-    words = re.split(r"[\s,_;()/]+", text)
-    point = parse_load_point(text) or next(filter(None, map(parse_load_point, words[-1:])), None)
+    words = re.findall("[a-z]+", text)  # as in "FL (%)"
+    point = next(filter(None, map(parse_load_point, (text, *words))), None)
     if point is None:
         return None
     sign = re.search(r"(?<![a-z])(?:([pq])([+-])|([+-])([pq]))(?![a-z])", text)

@@ -45,8 +45,6 @@ class EnergyReader(Reader):
             )
             if rows.has("register") or rows.has("register_end"):
                 rows.leave_out(unusable, "bad_multiplier", "multiplier")
-            else:
-                self.log.note("kwh_not_multiplied", file=rows.part.sheet.name)
         return rows.table(meter_id=meters, day=day.to_physical(), **values)
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> Energy:
@@ -54,6 +52,10 @@ class EnergyReader(Reader):
         in_period = frame["day"].is_between(*main_period(*(cells.to_numpy() for cells in counts)))
         self._leave_out_days("stray_date", frame.filter(~in_period))
         frame = _with_ledger(frame.filter(in_period), earlier.ledger)
+        if _lacks_its_multiplier(frame):
+            self.log.note("kwh_multiplied", file=self.source)
+            daily = pl.col(name for name in ("kwh", "kwh_reverse") if name in frame)
+            frame = frame.with_columns((daily * pl.col("multiplier").fill_null(1)).round(6))
         meter_ids = frame["meter_id"].unique().sort()
         frame = frame.with_columns(
             meter=pl.col("meter_id").cast(pl.Enum(meter_ids)).to_physical().cast(pl.Int32)
@@ -126,11 +128,13 @@ def _with_ledger(frame: pl.DataFrame, ledger: pl.DataFrame | None) -> pl.DataFra
     )
     has_sides = any(name in frame for name in SIDES)
     is_transformer = pl.lit(False)
-    if ledger is not None and (has_sides or ledger["_multiplier"].count()):
+    if ledger is not None and (
+        has_sides or ledger["_multiplier"].count() or frame["multiplier"].count()
+    ):
         known = ledger.select("meter_id", "role", "_multiplier")
         frame = frame.join(known, "meter_id", "left", maintain_order="left")
-        from_ledger = pl.when(pl.col("_multiplier") > 0).then("_multiplier")
-        frame = frame.with_columns(pl.coalesce("multiplier", from_ledger))
+        given = (pl.when(pl.col(name) > 0).then(name) for name in ("multiplier", "_multiplier"))
+        frame = frame.with_columns(multiplier=pl.coalesce(given))
         is_transformer = pl.col("role").eq_missing("transformer")
     if not has_sides:
         return frame
@@ -149,6 +153,20 @@ def _with_ledger(frame: pl.DataFrame, ledger: pl.DataFrame | None) -> pl.DataFra
         kwh=pl.coalesce(kwh, pl.when(runs_in).then(into).otherwise(out_of)),
         kwh_reverse=pl.coalesce(reverse, pl.when(runs_in).then(out_of).otherwise(into)),
     )
+
+
+def _lacks_its_multiplier(frame: pl.DataFrame) -> bool:
+    """Daily kWh are usually multiplied already. If not, supply is nowhere near sales."""
+    if not {"kwh", "role"} <= set(frame.columns):
+        return False
+    kwh = pl.col("kwh").clip(0)
+    plain, multiplied = (
+        frame.select(
+            (use.filter(role="transformer").sum() / use.filter(role="customer").sum()).log().abs()
+        ).item()
+        for use in (kwh, kwh * pl.col("multiplier").fill_null(1))
+    )
+    return multiplied < np.log(2) < plain
 
 
 def _by_day(use: pl.DataFrame, first: int, shape: tuple[int, int]) -> NDArray[np.float64]:
