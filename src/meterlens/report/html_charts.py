@@ -17,6 +17,7 @@ from meterlens.report.wording import word
 
 FEWEST_POINTS = 200  # a series is never thinned below this
 NARROW_CATEGORIES = 12  # more than this along x need the page's whole width
+SHORT_RUN = 30  # not worth testing for a rule
 FLOAT32_EXACT = 1e6  # smaller numbers keep the six digits that a tooltip shows
 
 
@@ -147,11 +148,11 @@ def _picked(values: Values, chosen: NDArray[np.intp] | None) -> Values:
 
 def _packed(numbers: NDArray[np.float64]) -> dict[str, Any]:
     """Pack numbers for the page: a regular run as its rule, others as base64 floats."""
-    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    steps = np.diff(numbers)
-    if steps.size and (steps == steps[0]).all():
-        return {"start": numbers[0], "step": steps[0], "count": numbers.size}
-    width = 8 if (np.abs(numbers) > FLOAT32_EXACT).any() else 4
+    if numbers.size > SHORT_RUN and np.isfinite(numbers).all():
+        steps = numbers[1:] - numbers[:-1]
+        if (steps == steps[0]).all():
+            return {"start": numbers[0], "step": steps[0], "count": numbers.size}
+    width = 8 if np.count_nonzero(np.abs(numbers) > FLOAT32_EXACT) else 4
     return {"width": width, "bytes": b64encode(numbers.astype(f"<f{width}").tobytes()).decode()}
 
 

@@ -13,8 +13,9 @@ const DODGE = 7; // pixels between points that share a category
 function unpack(packed) {
   if (!packed.width) return Array.from({ length: packed.count }, (_, i) => packed.start + i * packed.step);
   const bytes = Uint8Array.from(atob(packed.bytes), (character) => character.charCodeAt(0));
-  if (packed.width === 8) return [...new Float64Array(bytes.buffer)];
-  return Array.from(new Float32Array(bytes.buffer), (value) => Number(value.toPrecision(7)));
+  const numbers = packed.width === 8 ? new Float64Array(bytes.buffer) : new Float32Array(bytes.buffer);
+  const tidy = (value) => (packed.width === 8 ? value : Number(value.toPrecision(7)));
+  return Array.from(numbers, (value) => (Number.isFinite(value) ? tidy(value) : NaN));
 }
 
 function shortNumber(value) {

@@ -76,12 +76,14 @@ class Subjects:
         sd = np.sqrt(np.maximum(variance, 0))
         deviations = net.curves - np.nan_to_num(mean).astype(np.float32).take(self.of_meter, axis=1)
 
-        bias = self._estimate(sums.bias).plus(self._bench_variance(self._shifts(None)))
+        level = self._estimate(sums.bias)
+        bias = level.plus(self._bench_variance(self._shifts(None)))
         mae, mae_shifts = self._estimate(sums.mae), self._shifts(sums.sign)
         scatter = self._proportional(sums.of(net.per_meter(np.square(deviations))))
         if not self.by_maker:
             scatter = replace(scatter, degrees=np.maximum(scatter.degrees / SQUARES_TAILS, 1))
-        spread = np.sqrt(scatter.value * self.meters / np.maximum(self.meters - 1, 1))
+        # Deviations from an estimated mean are too small by that mean's variance.
+        spread = np.sqrt(scatter.value + level.variance)
         columns = {
             "mae": _around(mae.plus(self._bench_variance(mae_shifts))),
             "bias": _around(bias),
