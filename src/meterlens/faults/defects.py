@@ -21,7 +21,8 @@ FAMILIES = ("batch", "model")
 AGEING = (Term(along=AGE, shape="ageing"), Term(("manufacturer",), AGE, "ageing"))
 FEWEST_REPORTS = 5  # of a type in a family, before it can be a defect
 MOST_TYPES = 24
-ORDINARY_MODEL = math.log(1.5)  # models differ by design; less than this is no defect
+LEAST_EXCESS = math.log(1.5)  # in log odds; less is no defect, however certain
+ORDINARY_RANGE = 1.28  # standard deviations, which nine ordinary batches in ten stay under
 TELLING = 3  # reports expected, for a family to say anything of the ordinary spread
 FEWEST_FOR_OWN_SPREAD = 25
 SCHEMA = {
@@ -83,9 +84,9 @@ def _tests(reports: pl.DataFrame, seed: int) -> pl.DataFrame:
         excess, variance = tally.excess(doubt=0.5)
         if family == "batch":
             spread = _ordinary_spread(tally)
-            z = excess / np.sqrt(variance + spread**2)
+            z = (excess - np.maximum(ORDINARY_RANGE * spread, LEAST_EXCESS)) / np.sqrt(variance)
         else:
-            z = (excess - ORDINARY_MODEL) / np.sqrt(variance + _lumpiness(x) * spread**2)
+            z = (excess - LEAST_EXCESS) / np.sqrt(variance + _lumpiness(x) * spread**2)
         tests.append(_listed(family, list(x.levels[family]), types, tally, z))
     return pl.concat(tests)
 

@@ -55,7 +55,7 @@ def conformed(reports: pl.DataFrame, kinds: Mapping[str, str]) -> pl.DataFrame:
         if kind == "category" and column.dtype.is_float():
             column = column.cast(pl.String).str.strip_suffix(".0")
         columns.append(column.cast(DTYPES[kind], strict=False))
-    return pl.DataFrame(columns, height=reports.height)
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=reports.height)
 
 
 def with_clocks(frame: pl.DataFrame) -> pl.DataFrame:

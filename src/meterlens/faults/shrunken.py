@@ -34,12 +34,12 @@ TERMS = (
 )
 # These take what the weak spots leave. Fitted earlier, they would blur the spots.
 LAST_TERMS = (Term(PRODUCT), Term(MAKER, AGE), Term(MAKER, SEASON, "cycle"), Term(MAKER, INSTALLED))
-LAST_VARIANCE = 0.04
+LAST_VARIANCE = 0.015
 
 RARE_SHARE, RARE_COUNT, MOST_OUTPUTS = 0.005, 10, 16
 SPOT_REPORTS, SPOT_TYPES = 150, 6  # spots are sought for the commonest types, if common enough
-# The share of each round of the sampler in the mean. The first round only finds the spots.
-ROUND_SHARES = (1, 1, 1 / 2, 1 / 3)
+# The share of each round of the sampler in the mean. The first two only find the spots.
+ROUND_SHARES = (1, 1, 1, 1 / 2, 1 / 3)
 SWEEPS = 6
 TEMPER_SPREAD = 0.05  # how far held-out reports are expected to move the probabilities' sharpness
 

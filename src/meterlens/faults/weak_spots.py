@@ -10,7 +10,7 @@ import numpy as np
 from meterlens.faults.windows import Quadratic, Windows
 from meterlens.stats.effects import Real, sigmoid
 
-CHAINS, SLOTS = 4, 10  # a type has at most SLOTS spots
+CHAINS, SLOTS = 3, 10  # a type has at most SLOTS spots
 ACTIVE, SIZE, SIZE_SPREAD = 0.25, 1.0, 0.5  # where the learnt priors start
 START_WEIGHT = 3 * CHAINS  # in spots
 COMMON_PRECISION = 3.0  # of the prior on what all products share in a window

@@ -46,7 +46,7 @@ class Windows:
         self.ends = np.argsort(-np.abs(self.weights), axis=1, kind="stable")[:, :3]
         self.signs = np.take_along_axis(self.weights, self.ends, 1)
         self._cells = [layout.cells(x) for layout in self.layouts]
-        self._sort_into_lots(x.values.get("batch", np.full(x.rows, EMPTY)))
+        self._sort_rows(x.values.get("batch", np.full(x.rows, EMPTY)))
 
     def effects(self, steps: np.ndarray) -> list[Effect]:
         """Turn types × products × steps into a table for each clock."""
@@ -74,22 +74,20 @@ class Windows:
         out: otherwise they would swallow a bad vintage before it could be found.
         """
         types, products, steps = present.shape
-        gradient, p = (np.ascontiguousarray(v[self._rows, :types].T) for v in (gradient, p))
+        gradient, p, effect = (v[self._rows, :types].T.copy() for v in (gradient, p, batch[0]))
         pull = np.zeros_like(present)
         curvature = np.zeros((types, products, steps, steps), Real)
-        for product, rows, has_batch in self._lots:
+        for product, rows, starts, has_batch in self._runs:
             under = self._under[rows].astype(Real)
             g, w = gradient[:, rows], p[:, rows] * (1 - p[:, rows])
-            effect, variance = (
-                batch[0][self._rows[rows.start], :types],
-                batch[1][:types] * has_batch,
-            )
-            mass, rise = w.sum(1) + 1e-9, w @ under
-            kept = 1 / (1 + mass * variance)
-            unsettled = (g.sum(1) * variance - effect) * kept
-            pull[:, product] += g @ under - unsettled[:, None] * rise
-            taken = (variance * kept)[:, None, None] * rise[:, :, None] * rise[:, None]
-            curvature[:, product] += (under.T * w[:, None]) @ under - taken
+            weighted = np.ascontiguousarray(under.T) * w[:, None]
+            rise = np.add.reduceat(weighted, starts, axis=2)
+            variance = batch[1][:types, None] * has_batch
+            kept = 1 / (1 + rise[:, -1] * variance)
+            unsettled = np.add.reduceat(g, starts, axis=1) * variance - effect[:, rows][:, starts]
+            pull[:, product] = g @ under - (rise @ (unsettled * kept)[..., None])[..., 0]
+            taken = (rise * (variance * kept)[:, None]) @ rise.transpose(0, 2, 1)
+            curvature[:, product] = weighted @ under - taken
         level = curvature[..., -1] / (curvature[..., -1, -1:] + 1 / LEVEL_VARIANCE)
         pull -= level * pull[..., -1:]
         curvature -= level[..., None] * curvature[..., -1:, :]
@@ -101,7 +99,7 @@ class Windows:
         by_step = np.ascontiguousarray(curvature.transpose(0, 2, 1, 3))
         return Quadratic(pull, by_step, information, np.abs(information).sum(1, keepdims=True))
 
-    def _sort_into_lots(self, batch: np.ndarray) -> None:
+    def _sort_rows(self, batch: np.ndarray) -> None:
         """Order the reports by product and batch, and note the steps that each lies under."""
         pairs = list(zip(self._cells, self.layouts, strict=True))
         product = np.max([cells // layout.bins for cells, layout in pairs], axis=0)
@@ -114,11 +112,11 @@ class Windows:
         # The last step is the product's level: every report lies under it.
         self._under = np.hstack([*under, np.ones((len(rows), 1), bool)])
         product, batch = product[rows], batch[rows]
-        starts = np.flatnonzero(np.diff(product, prepend=-2) | np.diff(batch, prepend=-2))
-        self._lots = [
-            (product[start], slice(start, end), bool(batch[start] != EMPTY))
-            for start, end in zip(starts, np.r_[starts, len(rows)][1:], strict=True)
-        ]
+        self._runs = []
+        for number in np.unique(product):
+            own = slice(*np.searchsorted(product, [number, number + 1]))
+            starts = np.flatnonzero(np.diff(batch[own], prepend=EMPTY - 1))
+            self._runs.append((number, own, starts, batch[own][starts] != EMPTY))
 
 
 def _weights(layouts: Sequence[Layout]) -> np.ndarray:

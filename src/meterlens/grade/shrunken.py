@@ -15,12 +15,10 @@ from meterlens.stats.outcomes import Amount, YesOrNo
 from meterlens.stats.prediction import Part, main_reasons, part, probabilities, typical_rows
 from meterlens.stats.shrinkage import Fit
 
-BATCH, AGEING = Term(("batch",)), Term(along=YEARS, shape="ageing")
+BATCH = Term(("batch",))
+AGEING = (Term(along=YEARS, shape="ageing"), Term(("manufacturer",), YEARS, "ageing"))
 LOT, PLACE = "_lot", "_place"
 SCORES = {LOT: ("batch", "manufacturer", "model"), PLACE: ("station", "region")}
-# These take what the weak batches leave.
-LAST_TERMS = (Term(("manufacturer",), YEARS, "ageing"), Term(("batch",), YEARS, "ageing"))
-LAST_VARIANCE = 0.02
 DRIFT_CLIP = 2.5  # standard deviations
 FEWEST_DRIFTS = 50
 
@@ -65,14 +63,13 @@ class RiskModel:
 
 
 def fit(x: Attributes, worse: np.ndarray, drift: np.ndarray, seed: int) -> RiskModel:
-    terms = own_terms(x, list(x.values)) + possible([AGEING], x)
+    terms = own_terms(x, list(x.values)) + possible(AGEING, x)
     scores = _drift_scores(x, terms, worse, drift, seed)
     x = _with_scores(x, scores)
     terms += [Term(along=name, shape="slope") for name in scores]
     model = Fit(x, terms, YesOrNo(worse), seed).improve(5)
     weak = _weak_batches(model, x, worse) if "batch" in x.levels else None
-    model.add(possible(LAST_TERMS, x), LAST_VARIANCE)
-    model.improve(2)
+    model.improve(1)
     seen = {
         name: np.r_[np.bincount(x.values[name] + 1, minlength=len(levels) + 1)[1:] > 0, False]
         for name, levels in x.levels.items()
@@ -98,7 +95,9 @@ def _drift_scores(
     creep = np.clip(creep / spread, -DRIFT_CLIP, DRIFT_CLIP)
     effects = Fit(x.take(rows), terms, Amount(creep), seed).improve(4).effects()
     scores = {
-        score: [effect for effect in effects if {*effect.layout.by} & {*names}]
+        score: [
+            effect for effect in effects if {*effect.layout.names} <= {*names} and effect.layout.by
+        ]
         for score, names in SCORES.items()
     }
     return {score: own for score, own in scores.items() if own}

@@ -77,10 +77,8 @@ def simulate(
     fleet = _fleet(reports * meters_per_report, batches, rng)
     excess = np.zeros((batches, len(TYPES)))
     sizes = np.bincount(fleet.batch[fleet.installed < FIRST_REPORT + 2 * YEAR], minlength=batches)
-    faulty = rng.choice(
-        np.argsort(-sizes, kind="stable")[: batches * 3 // 4], defects, replace=False
-    )
-    prone = rng.integers(COMMON_TYPES, size=defects)
+    faulty = rng.choice(np.argsort(-sizes, kind="stable")[: 4 * defects], defects, replace=False)
+    prone = rng.integers(6, size=defects)
     excess[faulty, prone] = rng.uniform(1.8, 2.8, defects)
 
     rows, found = _failures(fleet, excess.max(1) > 0, reports, rng)

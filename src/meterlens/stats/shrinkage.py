@@ -15,7 +15,7 @@ from meterlens.stats.effects import Effect, Real
 from meterlens.stats.outcomes import Outcome
 
 USUAL_VARIANCE = 0.1  # where a variance starts: odds differ by a third or so
-USUAL_WEIGHT = 0.3  # in degrees of freedom, so the data soon outweighs that start
+USUAL_WEIGHT = 0.1  # in degrees of freedom, so the data soon outweighs that start
 SHARED_WEIGHT = 4.0  # how firmly a term's outputs are drawn to their common variance
 CAUTIOUS_ROUNDS = 2
 STEPS = 8  # of conjugate gradients in a round; later rounds finish what these leave

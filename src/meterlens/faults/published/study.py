@@ -28,7 +28,7 @@ def repeat_paper(
     settings = training.settings_of(context)
     cleaned = training.clean(reports, columns, settings.types)
     subsets = training.subset_accuracies(cleaned, settings.seed)
-    x = cleaned.matrix(max(subsets, key=lambda pair: pair[1])[0])
+    x = cleaned.matrix(training.best_subset(subsets))
     repeats = context.options["repeats"]
     seeds = [replace(settings, seed=settings.seed + number) for number in range(repeats)]
     runs = list(context.map(partial(compare, x, cleaned.y), seeds))

@@ -29,6 +29,7 @@ TEST_SHARE, VALIDATION_SHARE = 0.3, 0.25
 MOST_LEVELS = 60  # a column for each value of more would swamp the learners
 MOSTLY_EMPTY = 0.5  # such a column is dropped, rather than all the reports that lack it
 FEWEST_REPORTS = 20
+CLEARLY_BETTER = 0.015  # in accuracy; a tree varies by about half this from split to split
 SUBSET_ROWS, SUBSET_SPLITS = 20_000, 3
 
 
@@ -69,7 +70,7 @@ def settings_of(context: Context) -> Settings:
 
 def fit(reports: pl.DataFrame, columns: Mapping[str, str], settings: Settings) -> fusion.FusedModel:
     cleaned = clean(reports, columns, settings.types)
-    names = max(subset_accuracies(cleaned, settings.seed), key=lambda pair: pair[1])[0]
+    names = best_subset(subset_accuracies(cleaned, settings.seed))
     x, y, classes = cleaned.matrix(names), cleaned.y, len(cleaned.types)
     rng = np.random.default_rng(settings.seed)
     rest, validation = stratified(y, VALIDATION_SHARE, rng)
@@ -124,6 +125,12 @@ def subset_accuracies(cleaned: Cleaned, seed: int) -> list[tuple[list[str], floa
             right.append(np.mean(learners.scores("tree", tree, x[test]).argmax(1) == y[test]))
         results.append((subset, float(np.mean(right))))
     return results
+
+
+def best_subset(subsets: list[tuple[list[str], float]]) -> list[str]:
+    """Keep all the attributes, which come first, unless fewer do clearly better."""
+    names, accuracy = max(subsets, key=lambda pair: pair[1])
+    return names if accuracy > subsets[0][1] + CLEARLY_BETTER else subsets[0][0]
 
 
 def fit_all(
