@@ -42,8 +42,8 @@ def test_a_run_that_did_not_finish_is_never_seen(store):
     assert (sources(store, "a"), sources(store, "b")) == ([(1, 1)], [])
 
 
-def test_part_of_an_identifier_finds_it_and_wildcards_are_plain_text(store):
-    record(store, ["330001423", "330001999", "50%"])
-    assert [row.term for row in facts.resembling(store, "1423", 5)] == ["330001423"]
-    assert [row.term for row in facts.resembling(store, "%", 5)] == ["50%"]
+def test_the_end_of_an_identifier_finds_it_and_wildcards_are_plain_text(store):
+    record(store, ["330001423", "330001999", "330002423", "9%423"])
+    assert [row.term for row in facts.ending_in(store, "1423", 5)] == ["330001423"]
+    assert [row.term for row in facts.ending_in(store, "%423", 5)] == ["9%423"]
     assert not facts.about(store, "a\0b", 5)

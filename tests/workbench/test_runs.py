@@ -77,8 +77,9 @@ def test_a_wrong_order_is_refused_with_every_problem(desk):
 def test_a_trial_leaves_the_queue_and_a_published_method_cannot_bring_a_rejection_back(desk):
     trial = desk.run("bench", method="lof", trial=True)
     assert (trial["changes"], desk.findings("bench")) == (None, [])
-    assert desk.get("/lookup", q="L1")["suggestions"] == []
+    assert desk.get("/lookup", q="L1/U01/01")["tables"] == []
     run = desk.run("bench", method="lof")
+    assert desk.get("/lookup", q="L1/U01/01")["tables"]
     desk.judge(rejected := desk.findings("bench")[0], "rejected")
     assert desk.again(run)["changes"]["new"] == 0
     assert desk.findings("bench", list="rejected")[0]["id"] == rejected["id"]

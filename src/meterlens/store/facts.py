@@ -13,6 +13,7 @@ from meterlens.store.schema import Record, facts, mentions, runs, sheets
 
 # Rows for each transaction: few enough that a verdict never waits long for its turn.
 STEP = 5_000
+ENDING_LENGTH = 3  # part of the stored format
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def add(
     )
     with store.writing() as connection:
         sheet_id = connection.execute(statement.returning(sheets.c.id)).scalar_one()
+    rows = rows.with_columns(ending=pl.col("term").str.tail(ENDING_LENGTH))
     for table, frame in ((facts, rows), (mentions, named)):
         for part in frame.with_columns(sheet_id=sheet_id).iter_slices(STEP):
             values = part.to_dicts()
@@ -95,14 +97,17 @@ def about(store: Store, term: str, limit: int) -> list[Known]:
     return known
 
 
-def resembling(store: Store, part: str, limit: int) -> list[Record]:
-    """Return rows whose subject contains `part`, such as the last digits of a barcode."""
-    terms = select(facts.c.term).where(facts.c.term.contains(part, autoescape=True))
+def ending_in(store: Store, part: str, limit: int) -> list[Record]:
+    """Return rows whose subject ends in `part`, such as the last digits of a barcode."""
     return store.rows(
         select(facts, sheets.c.subject_kind)
         .join_from(facts, sheets)
         .join(runs)
-        .where(facts.c.term.in_(terms.limit(limit).correlate(None)), runs.c.state == "done")
+        .where(
+            facts.c.ending == part[-ENDING_LENGTH:],
+            facts.c.term.endswith(part, autoescape=True),
+            runs.c.state == "done",
+        )
         .order_by(facts.c.term)
         .limit(limit)
     )

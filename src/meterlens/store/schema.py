@@ -138,6 +138,8 @@ facts = Table(
     _part_of("sheet_id", "sheets.id", primary_key=True),
     Column("rank", Integer, primary_key=True),
     Column("term", Words, nullable=False),
+    # The term's last characters, by which a barcode is found from its last digits.
+    Column("ending", Words, nullable=False, index=True),
     Column("cells", Words, nullable=False),
     Index(None, "term", "sheet_id", "rank"),
 )

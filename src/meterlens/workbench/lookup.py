@@ -10,7 +10,7 @@ from meterlens.workbench.queues import QUEUES
 from meterlens.workbench.terms import SUBJECTS, term
 
 MOST_ROWS = 50
-MOST_SUGGESTIONS = 20
+MOST_SUGGESTIONS = 60
 
 
 def look_up(store: Store, text: str, lang: str, limit: int = MOST_ROWS) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _merged(tables: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _suggestions(store: Store, part: str) -> list[str]:
     names = []
-    for row in facts.resembling(store, part, MOST_SUGGESTIONS):
+    for row in facts.ending_in(store, part, MOST_SUGGESTIONS):
         keys = map(json.loads(row.cells).get, SUBJECTS[row.subject_kind])
         names.append(" / ".join(str(key) for key in keys if key is not None))
     return list(dict.fromkeys(names))

@@ -91,12 +91,14 @@ def upgrade() -> None:
         sa.Column("sheet_id", sa.Integer(), nullable=False),
         sa.Column("rank", sa.Integer(), nullable=False),
         sa.Column("term", sa.Text(), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=False),
         sa.Column("cells", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["sheet_id"], ["sheets.id"], name="fk_facts_sheet_id", ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("sheet_id", "rank", name="pk_facts"),
     )
+    op.create_index("ix_facts_ending", "facts", ["ending"])
     op.create_index("ix_facts_term", "facts", ["term", "sheet_id", "rank"])
     op.create_table(
         "findings",
