@@ -4,14 +4,14 @@ python benchmarks/accuracy_bench.py [accuracy|awkward|published|meters] [--seeds
 """
 
 import argparse
+from itertools import pairwise, product
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 import meterlens
 from meterlens.simulate.bench import MONTH, PAPER, SOUND, simulate
-from meterlens.simulate.bench.faults import KIND_SCALES
+from meterlens.simulate.bench.plan import KINDS
 from meterlens.simulate.scenario import Scenario
 
 KEY = ["line", "unit", "position"]
@@ -89,25 +89,25 @@ def published(seeds: int) -> pl.DataFrame:
 
 
 def meters_needed(seeds: int) -> pl.DataFrame:
-    """Plant faults of every kind and size on 8% of a line, and see which are found."""
+    """Plant faults of all kinds and sizes together, so that no one size teaches the priors."""
     found = []
-    for meters in METERS:
-        plan = MONTH | {"runs": round(meters * 1.1), "faulty": 0.08, "late": 0.0, "batches": 3}
-        for size in SIZES:
-            for kind, scale in KIND_SCALES.items():
-                planted = plan | {"units": 10, "kinds": (kind,), "sizes": (size / scale,) * 2}
-                rates = [_recall(simulate(seed, **planted)) for seed in range(seeds)]
-                found.append((size, kind, meters, np.mean(rates)))
-    table = pl.DataFrame(found, ["size (%)", "kind", "meters", "recall"], orient="row")
+    for meters, seed in product(METERS, range(seeds)):
+        plan = {"runs": round(meters * 1.1), "faulty": 0.06, "late": 0.0, "sizes": (0.008, 0.7)}
+        scenario = simulate(seed, **MONTH | plan)
+        positions = meterlens.check_bench(scenario.inputs["errors"], lang="en").tables["positions"]
+        both = scenario.truth["truth"].filter(faulty=1).join(positions, KEY)
+        found.append(both.select("kind", "size", "status", meters=meters))
+    size = pl.col("size")
+    bands = [(size.is_between(*ends), pl.lit("{} to {}".format(*ends))) for ends in pairwise(SIZES)]
+    recalls = (
+        pl.concat(found)
+        .with_columns(pl.coalesce(pl.when(test).then(name) for test, name in bands).alias("size"))
+        .group_by("size", "kind", "meters")
+        .agg(recall=(pl.col("status") == "suspect").mean())
+    )
     enough = pl.col("meters").filter(pl.col("recall") >= FOUND).min()
-    needed = table.group_by("size (%)", "kind", maintain_order=True).agg(enough)
-    return needed.pivot("kind", index="size (%)")
-
-
-def _recall(scenario: Scenario) -> float:
-    positions = meterlens.check_bench(scenario.inputs["errors"], lang="en").tables["positions"]
-    faulty = positions.join(scenario.truth["truth"].filter(faulty=1), KEY, "semi")
-    return faulty.filter(status="suspect").height / faulty.height
+    needed = recalls.drop_nulls().group_by("size", "kind").agg(enough).sort("size")
+    return needed.pivot("kind", index="size").select("size", *KINDS)
 
 
 def main() -> None:

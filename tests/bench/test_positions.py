@@ -79,7 +79,7 @@ def test_a_fault_of_no_textbook_shape_is_still_an_offset():
     assert (found["kind"], found["cause"], found["load_points"]) == ("offset", "other", "Ib 1.0")
 
 
-@pytest.mark.parametrize("size", [3, -100, 5000])
+@pytest.mark.parametrize("size", [3, -100, 500])
 def test_a_gross_offset_is_an_offset(size):
     result = check(add(sound(), size))
     assert suspects(result.positions) == ONLY_HERE

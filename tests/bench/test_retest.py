@@ -3,6 +3,7 @@ from datetime import timedelta
 import polars as pl
 
 from tests.bench.lab import (
+    BY_CURRENT,
     ERROR,
     HERE,
     LATE,
@@ -42,6 +43,13 @@ def test_wrongly_passed_is_told_from_wrongly_rejected():
     assert here(result)["to_retest"] == 2
     row = result.retest.row(0, named=True)
     assert row["corrected_low"] < -1.3 < row["corrected_high"]
+
+
+def test_on_an_intermittent_position_only_hits_that_failed_are_listed():
+    errors = sound(bad_meters=0)
+    hits = pl.when(TURN == 20).then(1.4).otherwise(0.5) * BY_CURRENT
+    result = check(add(errors, hits, HERE & (TURN % 5 == 0)))
+    assert listed(result) == {meter(errors, 20): "wrongly_rejected"}
 
 
 def test_a_moved_standard_changes_verdicts_too():

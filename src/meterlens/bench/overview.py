@@ -14,9 +14,13 @@ STATES: dict[str, Tone] = {"sound": "good", "cannot_tell": "warning", "suspect":
 MOST_GRIDS = 20
 
 
-def place_name(row: dict[str, Any]) -> Message:
+def place_name(row: dict[str, Any], style: str = "place") -> Message:
     place = " / ".join(row[name] for name in KEY if row.get(name))
-    return Message("bench.place.position" if "position" in row else "bench.place.unit", place=place)
+    return Message(f"bench.{style}.{'position' if 'position' in row else 'unit'}", place=place)
+
+
+def place_title(row: dict[str, Any]) -> Message:
+    return place_name(row, "title")
 
 
 def line_grids(positions: pl.DataFrame, details: Collection[str]) -> Section:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from meterlens.bench.layout import UNIT, Array, Layout
-from meterlens.bench.overview import place_name
+from meterlens.bench.overview import place_name, place_title
 from meterlens.bench.published.screening import STATISTICS, VARIANCE_KEPT, Screened, quartiles
 from meterlens.bench.published.tsvm import LABELLED_COSTS, STARTING_SHARES, Trained
 from meterlens.core.charts import Axis, Chart, Guide, Heatmap, Series
@@ -41,7 +41,8 @@ def steps(layout: Layout, units: list[Screened], fences: Array, names: list[str]
 
 
 def unit_detail(layout: Layout, number: int, unit: Screened, fence: float) -> Section:
-    place = place_name(layout.units.row(int(number), named=True))
+    row = layout.units.row(int(number), named=True)
+    place = place_name(row)
     labels = layout.positions.filter(unit_no=number)["position"]
     reduced = np.pad(unit.reduced, ((0, 0), (0, 1)))
     within, above = unit.scores <= fence, unit.scores > fence
@@ -65,7 +66,7 @@ def unit_detail(layout: Layout, number: int, unit: Screened, fence: float) -> Se
             Series(suspect, "scatter", reduced[above, 0], reduced[above, 1], tone="bad"),
         ],
     )
-    return Section(place, [scores, components])
+    return Section(place_title(row), [scores, components])
 
 
 def learning(trained: Trained, comparison: pl.DataFrame) -> Section:

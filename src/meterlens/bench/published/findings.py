@@ -67,7 +67,7 @@ def find(errors: Errors, layout: Layout, context: Context) -> Findings:
     positions = _positions(layout, score, reason, screening.limits)
     flagged = positions.filter(pl.col("status") == "suspect", pl.col("verdict").is_null())
     if places := [place_name(row) for row in flagged.head(NAMED).iter_rows(named=True)]:
-        inspect = Message("bench.action.inspect", count=flagged.height, places=places)
+        inspect = Message("bench.action.flagged", count=flagged.height, places=places)
         actions = [inspect, Message("bench.action.feed_back"), *actions]
     details = {
         f"u{number}": figures.unit_detail(layout, number, unit, screening.fences[number])

@@ -11,8 +11,10 @@ from sklearn.svm import LinearSVC
 
 from meterlens.bench.layout import Array
 
-LABELLED_COSTS = (0.01, 0.1, 1.0)
+LABELLED_COSTS = (0.003, 0.01, 0.1)
 STARTING_SHARES = (1 / 64, 1 / 16, 1 / 4)  # Cu over Cl
+# Swaps keep the number of each label, so the rest must start with some that are faulty.
+LEAST_MISSED = 0.01
 FOLDS = 3
 MOST_SWAPS = 5  # rounds at each Cu
 MOST_UNLABELLED = 3000  # a sample of them shapes the boundary as well as all would
@@ -71,7 +73,9 @@ def transduce(features: Array, labels: Array, labelled_cost: float, cost: float)
     """Label the rest by an SVM, then swap opposite labels while Cu doubles up to Cl."""
     free = labels == 0
     boundary = _svm(features[~free], labels[~free], np.full((~free).sum(), labelled_cost))
-    guess = np.where(free, np.where(boundary.margin(features) > 0, 1, -1), labels)
+    margin = boundary.margin(features)
+    guess = np.where(free, np.where(margin > 0, 1, -1), labels)
+    guess[np.flatnonzero(free)[np.argsort(-margin[free])[: int(LEAST_MISSED * free.sum())]]] = 1
     while free.any() and cost < labelled_cost:
         for _ in range(MOST_SWAPS):
             boundary = _svm(features, guess, np.where(free, cost, labelled_cost))

@@ -84,9 +84,11 @@ def describe(
         onset = sharpen(residuals, size, typical, *bounds)
     if flaky := kind == grids.INTERMITTENT:
         # A meter that reads like the rest of its batch was not hit; any other may be sound.
-        struck = (ordinary < 0.5)[:, None]
-        own, reach = np.nan_to_num(residuals) * struck, 2 * np.abs(size.signature) * struck * shaped
-        low, high = np.minimum(own, -reach), np.maximum(own, reach)
+        own = np.nan_to_num(residuals) * (ordinary < 0.5)[:, None]
+        # One that is off the other way may be further off, and have been hit as well.
+        hidden = np.outer((own @ size.signature < 0) & shaped, 1.5 * size.signature)
+        ends = np.stack([own, hidden, np.zeros_like(own)])
+        low, high = ends.min(axis=0), ends.max(axis=0)
     else:
         low, high = effect_range(kind, size, count, earliest, latest)
     row = {"spell": spell["spell"], "onset": onset}

@@ -1,13 +1,14 @@
 """The charts that open from a position or a unit."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from meterlens.bench.layout import Array
-from meterlens.bench.overview import place_name
+from meterlens.bench.overview import place_title
 from meterlens.bench.signatures.sizes import Z
 from meterlens.bench.signatures.solve import Solved
 from meterlens.core.charts import Axis, Chart, Guide, Series
@@ -16,8 +17,11 @@ from meterlens.core.message import Message
 
 MOST_TESTS = 400  # of a position in doubt; with more, runs of tests are drawn as their medians
 MOST_WHEN_SOUND = 16
+MEDIAN_SPREAD = 1.2  # of a median, over that of a mean
+LEAST_SCALE = 0.1  # %
 
 ERROR, POINT = Message("core.column.error"), Message("core.column.load_point")
+THIS = Message("bench.chart.this_position")
 TIME, ORDER = Axis(Message("core.column.tested_at"), "time"), Axis(Message("bench.chart.order"))
 
 
@@ -29,64 +33,58 @@ class Readings:
 
 
 def position_detail(position: dict[str, Any], solved: Solved, readings: Readings) -> Section:
-    spell, point = position["local"], solved.focus[position["local"]]
+    charts = _over_time(position, solved, readings), _signature(position, solved, readings.names)
+    return Section(place_title(position), [chart for chart in charts if len(chart.series[0].x)])
+
+
+def _over_time(position: dict[str, Any], solved: Solved, readings: Readings) -> Chart:
+    point = solved.focus[position["local"]]
     tests = slice(position["start"], position["first"] + position["tests"])
     rows, expected = solved.rows[tests], solved.expected[tests]
     own = readings.errors[rows, point]
     x = np.arange(1, len(rows) + 1) if readings.times is None else readings.times[rows]
     drawn = ~np.isnan(own) & ~np.isnan(expected) & ~np.isnan(x)
     x, own, expected = x[drawn], own[drawn], expected[drawn]
-    each = max(-(-len(x) // (MOST_WHEN_SOUND if position["status"] == "sound" else MOST_TESTS)), 1)
-    if each > 1:
-        x, own, expected = (
-            x[each // 2 :: each][: len(x) // each],
-            *(_medians(v, each) for v in (own, expected)),
-        )
-    reach = Z * solved.meter_sd[point] / np.sqrt(each) * (1.2 if each > 2 else 1)
+    reach, note = Z * solved.meter_sd[point], None
+    most = MOST_WHEN_SOUND if position["status"] == "sound" else MOST_TESTS
+    if (each := -(-len(x) // most)) > 1 and position["kind"] not in ("scatter", "intermittent"):
+        x = x[each // 2 :: each][: len(x) // each]
+        own, expected = _medians(own, each), _medians(expected, each)
+        reach *= MEDIAN_SPREAD / np.sqrt(each)
+        note = Message("bench.chart.medians", count=each)
+    elif position["size"] and position["kind"] != "intermittent":
+        # A bad meter or two would flatten the fault.
+        wild = np.abs(own - expected) > 4 * abs(position["size"]) + 3 * reach
+        own = np.where(wild, np.nan, own)
+        note = Message("bench.chart.off_scale", count=int(wild.sum())) if wild.any() else None
     guides = [
         Guide("x", position[name], Message(f"bench.column.{name}"))
         for name in ("since", "repaired_at")
         if position[name] and readings.times is not None
     ]
-    over_time = Chart(
-        Message("bench.chart.over_time", point=readings.names[point]),
-        ORDER if readings.times is None else TIME,
-        Axis(ERROR),
-        [
-            Series(
-                Message("bench.chart.neighbours"),
-                "line",
-                x,
-                *_band(expected, reach),
-                tone="muted",
-            ),
-            Series(Message("bench.chart.this_position"), "scatter", x, _short(own), tone="focus"),
-        ],
-        guides,
-        note=Message("bench.chart.medians", count=each) if each > 1 else "",
+    series = [
+        Series(Message("bench.chart.neighbours"), "line", x, *_band(expected, reach), tone="muted"),
+        Series(THIS, "scatter", x, _short(own), tone="focus"),
+    ]
+    title = Message("bench.chart.over_time", point=readings.names[point])
+    axis = ORDER if readings.times is None else TIME
+    return Chart(title, axis, Axis(ERROR), series, guides, note=note or "")
+
+
+def _signature(position: dict[str, Any], solved: Solved, names: list[str]) -> Chart:
+    shown = solved.margins[position["local"]] > 0
+    size, margin = (
+        table[position["local"], shown] for table in (solved.signatures, solved.margins)
     )
-    margin = solved.margins[spell]
-    shown = margin > 0
-    size, margin = solved.signatures[spell][shown], margin[shown]
-    signature = Chart(
+    title = Message(f"bench.chart.size.{position['kind'] or 'offset'}")
+    # Stretched to fill the chart, a sound position's little differences would look alarming.
+    slight = position["kind"] is None and np.all(np.abs(size) + margin < LEAST_SCALE)
+    return Chart(
         Message("bench.chart.signature"),
         Axis(POINT, "category"),
-        Axis(Message(f"bench.chart.size.{position['kind'] or 'offset'}")),
-        [
-            Series(
-                Message("bench.chart.this_position"),
-                "bar",
-                [name for name, keep in zip(readings.names, shown, strict=True) if keep],
-                *_band(size, margin),
-                tone="focus",
-            )
-        ],
+        Axis(title, low=-LEAST_SCALE, high=LEAST_SCALE) if slight else Axis(title),
+        [Series(THIS, "bar", list(compress(names, shown)), *_band(size, margin), tone="focus")],
     )
-    state = Message(
-        f"bench.detail.{position['status']}", score=position["score"], meters=position["tests"]
-    )
-    charts = [chart for chart in (over_time, signature) if len(chart.series[0].x)]
-    return Section(place_name(position), [state, *charts])
 
 
 def unit_detail(unit: dict[str, Any], levels: pl.DataFrame) -> Section:
@@ -98,7 +96,7 @@ def unit_detail(unit: dict[str, Any], levels: pl.DataFrame) -> Section:
         fitted = (levels["fitted"] + (levels["level"] - levels["fitted"]).median()).round(3)
         series.append(Series(Message(f"bench.kind.{unit['kind']}"), "line", x, fitted, tone="bad"))
     title, note = Message("bench.chart.unit_level"), Message("bench.chart.unit_note")
-    return Section(place_name(unit), [Chart(title, TIME, Axis(ERROR), series, note=note)])
+    return Section(place_title(unit), [Chart(title, TIME, Axis(ERROR), series, note=note)])
 
 
 def _medians(values: Array, each: int) -> Array:

@@ -13,7 +13,6 @@ EVENT_SHARES = np.array([2e-3, 3e-4, 3e-4])  # of positions whose fault shows on
 RATES = {"mishaps": np.array([0.04, 0.08, 0.2, 0.5]), "failures": np.array([0.2, 0.5])}
 USUAL_RATE, LEAST_RATE = 0.005, 0.0005  # assumed until a batch shows its own; the least believed
 AT_LEAST = 3  # times the usual rate; sound positions differ by less
-ONE_OFF = 0.05  # the weight of a single event that is nobody's fault, as `LOOKALIKE` for errors
 BINS = 8
 SHORTEST_STREAK = 3
 
@@ -64,11 +63,9 @@ def _raised(part: Part, event: Array, usual: Array, rates: Array) -> tuple[Array
     left = counts[:, None] - np.ceil(np.arange(bins) * counts[:, None] / bins)
     logs = np.cumsum(table[:, ::-1], axis=1)[:, ::-1] + left[..., None] * np.log1p(-rates)
     logs = np.logaddexp.reduce(logs, axis=2) + np.log(onset_prior(bins) / len(rates))
-    strongest = np.zeros(len(counts))
-    np.maximum.at(strongest, spell, gains.max(axis=1))
-    excuse = np.logaddexp(0, strongest + np.log(ONE_OFF / counts))
+    repeated = np.bincount(spell, minlength=len(counts)) > 1
     onset = np.ceil(logs.argmax(axis=1) * counts / bins).astype(np.intp)
-    return np.logaddexp.reduce(logs, axis=1) - excuse, onset
+    return np.where(repeated, np.logaddexp.reduce(logs, axis=1), IMPOSSIBLE), onset
 
 
 def _streaks(part: Part, event: Array, usual: Array) -> tuple[Array, Array]:

@@ -41,7 +41,9 @@ def solve(part: Part) -> Solved:
     fit, count = judged.fit, part.spells.height
     line = survey(part, judged)
     signatures, tests, typical = line.means, line.tests, line.typical
-    margins = np.where(tests > 0.5, Z * typical.meter / np.sqrt(tests + 1e-6), np.nan)
+    margins = np.where(
+        tests > 0.5, Z * np.hypot(typical.meter / np.sqrt(tests + 1e-6), typical.position), np.nan
+    )
     focus = np.argmax(tests > 0.5 * tests.max(axis=1, keepdims=True), axis=1)
 
     spells = part.spells.hstack(judged.spells).with_row_index("spell").cast({"spell": pl.Int64})
