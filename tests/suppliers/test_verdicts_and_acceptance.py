@@ -105,7 +105,10 @@ def test_failures_on_a_suspect_position_are_shown_beside_the_count(tmp_path):
     odd = export(
         ("before", (3.0, 0), {"position": "7"}), *((name, (3.0, 0), after) for name in "ab")
     )
-    tables = rate_suppliers(pl.concat([batch([0.1] * 97), odd]), bench=tmp_path).tables
+    result = rate_suppliers(pl.concat([batch([0.1] * 97), odd]), bench=tmp_path)
+    tables = result.tables
+    actions = {action.key: action.values for action in result.run.findings.actions}
+    assert actions["suppliers.action.return_rest"] == {"count": 1}
     assert tables["suppliers"].select("failed", "failed_on_suspect").row(0) == (3, 2)
     assert tables["batches"].select("acceptance", "reason_code").row(0) == (
         "rejected",

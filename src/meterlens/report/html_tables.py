@@ -11,6 +11,7 @@ from meterlens.core.language import say
 from meterlens.report.wording import for_people, formatted, header, number_format, visible, word
 
 PAGE_ROWS = 15
+SPARE_ROWS = 5  # so few rows do not get a page of their own
 PROSE_BYTES = 36  # longer text wraps; an identifier stays on one line
 
 TONES = {
@@ -40,7 +41,8 @@ class TableWriter:
         part = replace(table, frame=table.frame.head(self.most_rows))
         columns = for_people(part, table.shown or visible(table), self.package, self.lang)
         rows = self._fitting(self._rows(part, columns))
-        first, rest = "".join(rows[: self.page_rows]), "".join(rows[self.page_rows :])
+        shown = len(rows) if len(rows) <= self.page_rows + SPARE_ROWS else self.page_rows
+        first, rest = "".join(rows[:shown]), "".join(rows[shown:])
         heads = "".join(self._head(table, column) for column in columns)
         notes = [say(table.note, self.lang), self._cut_note(table, len(rows))]
         return (

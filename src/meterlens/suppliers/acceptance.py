@@ -109,8 +109,8 @@ def actions(deliveries: Deliveries, lots: pl.DataFrame) -> list[Message]:
         steps.append(text("action.hold", names=some(names)))
     if names := lot_names(rejected.filter(pl.col("_doubt").is_null())):
         steps.append(text("action.reject", names=some(names)))
-    if counts["failed"]:
-        steps.append(text("action.return", count=counts["failed"]))
+    if proven := counts["failed"] - deliveries.lots["failed_on_suspect"].sum():
+        steps.append(text("action.return_rest" if on_suspect else "action.return", count=proven))
     if classless := deliveries.meters["accuracy_class"].null_count():
         steps.append(text("action.give_class", count=classless))
     if counts["unjudged"] > classless:

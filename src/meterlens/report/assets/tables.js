@@ -1,5 +1,6 @@
 // Tables that sort, filter and page. Rows past the first page are parsed on first use.
 const PAGE_SIZES = [15, 50, 200, 1000];
+const FEW_ROWS = 20; // they need no filter or pager
 const PRINTED_ROWS = 100;
 const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
 
@@ -13,7 +14,7 @@ class TableView {
     this.first = 0;
     this.choices = new Map();
     this.heads.forEach((head, column) => this.makeSortable(head, column));
-    if (this.count > PAGE_SIZES[0]) {
+    if (this.count > Math.min(this.size, FEW_ROWS)) {
       this.addFilters();
       this.addPager();
     }
