@@ -4,12 +4,14 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from meterlens.core.context import Context
 from meterlens.core.data import Data
 from meterlens.core.findings import Findings, LeftOut
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
+from meterlens.topology.arrays import Ints
 from meterlens.topology.decide import decide
 from meterlens.topology.evidence import gather_evidence
 from meterlens.topology.judgement import with_site_verdicts
@@ -21,9 +23,16 @@ from meterlens.topology.present.tables import Outcome
 from meterlens.topology.use import daily_use
 from meterlens.topology.voltage.panel import Panel, build_panel
 from meterlens.topology.voltage.survey import survey
+from meterlens.topology.voltage.weigh import weigh_voltage
 
 
 def analyse(data: Data, context: Context) -> Findings:
+    # Sums come out the same on every machine only if BLAS does not split them.
+    with threadpool_limits(1):
+        return _analyse(data, context)
+
+
+def _analyse(data: Data, context: Context) -> Findings:
     options = context.options
     band = options["loss_low"], options["loss_high"]
     if band[0] >= band[1]:
@@ -34,9 +43,13 @@ def analyse(data: Data, context: Context) -> Findings:
     if context.method == "evidence":
         context.progress(Message("topology.step.clocks"))
         surveyed = survey(network, panel, context) if panel else None
-        evidence = gather_evidence(network, surveyed, use, context)
-        judgement = decide(network, evidence, use, options["min_probability"])
-        exhibits = Exhibits(network, surveyed, evidence.voltage)
+        context.progress(Message("topology.step.voltage"))
+        voltage = weigh_voltage(network, surveyed, context) if surveyed else None
+        everywhere: list[Ints] = [np.arange(len(network.areas))]
+        regions = surveyed.groups if surveyed else everywhere
+        choices = gather_evidence(network, voltage, use, regions, context)
+        judgement = decide(choices, voltage, use, options["min_probability"])
+        exhibits = Exhibits(network, surveyed, voltage)
     else:
         from meterlens.topology.published.method import judge
 

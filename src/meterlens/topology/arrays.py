@@ -1,5 +1,6 @@
 """Small array routines that the topology methods share."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -93,6 +94,7 @@ def logistic(odds: Floats) -> Floats:
     return 1 / (1 + np.exp(-np.clip(odds, -60, 60)))
 
 
-def heavy_density(distance: Floats, scale: Floats | float) -> Floats:
-    """Student's t with four degrees of freedom."""
-    return 0.375 / scale * (1 + (distance / scale) ** 2 / 4) ** -2.5
+def heavy_density(distance: Floats, scale: Floats | float, degrees: int = 4) -> Floats:
+    """The density of Student's t."""
+    peak = math.gamma((degrees + 1) / 2) / math.gamma(degrees / 2) / math.sqrt(degrees * math.pi)
+    return peak / scale * (1 + (distance / scale) ** 2 / degrees) ** (-(degrees + 1) / 2)

@@ -4,21 +4,25 @@ import numpy as np
 import polars as pl
 
 from meterlens.topology.arrays import Flags, Floats, best_by
-from meterlens.topology.evidence import Evidence
+from meterlens.topology.choices import Choices
 from meterlens.topology.judgement import CANNOT_TELL, CONFIRMED, MISPLACED, Judgement, reasons
-from meterlens.topology.network import NOWHERE, PHASES, Network
+from meterlens.topology.network import NOWHERE, PHASES
 from meterlens.topology.use import Use
+from meterlens.topology.voltage.weigh import VoltageEvidence
 
 MOST_DOUBT = 0.05  # the chance of being misplaced up to which a meter can be confirmed
 SUPPORT = 0.7  # log odds, about 2 to 1, from which evidence is worth a mention
 LINKED = np.log(0.004)  # prior odds of an area that only other errors give
+SAME_BOX = np.log(0.34)  # and that only a misplaced meter in the same box gives
 LEVEL_GAP = 3.0  # volts
 SURE_PHASE = 0.7
 
 
-def decide(network: Network, evidence: Evidence, use: Use | None, least: float) -> Judgement:
+def decide(
+    choices: Choices, voltage: VoltageEvidence | None, use: Use | None, least: float
+) -> Judgement:
     """Call a meter misplaced from a probability of `least`; confirm it only on evidence."""
-    choices = evidence.choices
+    network = choices.network
     chances, listed = choices.chances(), network.recorded != NOWHERE
     on_record = choices.area == network.recorded[choices.meter]
     own = best_by(choices.meter, on_record * 1.0, network.size)
@@ -38,11 +42,12 @@ def decide(network: Network, evidence: Evidence, use: Use | None, least: float) 
     suspect = unsure & (score > MOST_DOUBT) & (listed | (score > 0.3))
     against, blind = misplaced | suspect, ~choices.compared
     area = np.where(misplaced, other, network.recorded)
-    correlation, level, phase = _voltage_columns(evidence)
+    correlation, level, phase = _voltage_columns(choices, voltage)
     read = use.read.any(1) if use else np.zeros(network.size, bool)
     idle = read & (use.forward.max(1) < 0.1) if use else read
-    moved, stray = evidence.since > 0, listed & against & (choices.voltage[own] < -SUPPORT)
+    moved, stray = choices.since > 0, listed & against & (choices.voltage[own] < -SUPPORT)
     drawn = against & located & (choices.voltage[rival] > SUPPORT) & (by_voltage < 0)
+    needs_company = against & located & listed & (choices.prior[rival] > LINKED) & ~drawn
     silent = unsure & ~suspect
     reason = reasons(
         ("unlisted", ~listed),
@@ -55,7 +60,8 @@ def decide(network: Network, evidence: Evidence, use: Use | None, least: float) 
         ("level", stray & (np.abs(level[own]) > LEVEL_GAP)),
         ("energy_without", against & listed & (choices.energy[own] < -SUPPORT)),
         ("energy_rival", against & located & (choices.energy[rival] > SUPPORT)),
-        ("linked", against & located & listed & (choices.prior[rival] > LINKED)),
+        ("box", needs_company & (choices.prior[rival] > SAME_BOX)),
+        ("linked", needs_company & (choices.prior[rival] <= SAME_BOX)),
         ("no_area", misplaced & ~located | silent & ~listed),
         ("voltage_fits", confirmed & (np.maximum(by_voltage, choices.voltage[own]) > SUPPORT / 2)),
         ("energy_fits", confirmed & (np.maximum(by_energy, choices.energy[own]) > SUPPORT / 2)),
@@ -71,8 +77,8 @@ def decide(network: Network, evidence: Evidence, use: Use | None, least: float) 
         score=np.clip(score, 0, 1),
         reason=reason,
         phase=_phases(phase[np.where(misplaced, rival, own)], network.three_phase),
-        since=evidence.since,
-        before=evidence.before,
+        since=choices.since,
+        before=choices.before,
         on_site=choices.pinned,
         facts={
             "_rival": network.area_ids(other),
@@ -83,13 +89,15 @@ def decide(network: Network, evidence: Evidence, use: Use | None, least: float) 
     )
 
 
-def _voltage_columns(evidence: Evidence) -> tuple[Floats, Floats, Floats]:
+def _voltage_columns(
+    choices: Choices, voltage: VoltageEvidence | None
+) -> tuple[Floats, Floats, Floats]:
     """Return the correlation, level gap and phase chances of every choice; NaN if not compared."""
-    count, voltage = len(evidence.choices.meter), evidence.voltage
+    count = len(choices.meter)
     correlation, level = np.full((2, count), np.nan)
     phase = np.full((count, 3), np.nan)
     if voltage:
-        row = evidence.choices.row(voltage.meter, voltage.area)
+        row = choices.row(voltage.meter, voltage.area)
         correlation[row], level[row] = voltage.correlation, voltage.level_gap
         phase[row] = voltage.phase
     return correlation, level, phase

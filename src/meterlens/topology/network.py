@@ -22,6 +22,8 @@ class Network:
     with `found_area` and `checked_at` from the latest site verdict."""
     areas: pl.Series
     recorded: Ints
+    box: Ints
+    """The meter box, numbered across all areas; negative if the ledger gives none."""
     is_transformer: Flags
     three_phase: Flags
     visited: Flags
@@ -66,8 +68,26 @@ def build_network(data: Data) -> Network:
     recorded = numbered(meters["area_id"], areas)
     visited = meters["_visited"].is_not_null().to_numpy() & ~is_transformer
     home = np.where(visited, numbered(meters["found_area"], areas), recorded)
-    kinds = is_transformer, _three_phase(meters["meter_id"], data.voltage), visited
-    return Network(meters.drop("_visited"), areas, recorded, *kinds, home, *_period(data))
+    start, days = _period(data)
+    return Network(
+        meters=meters.drop("_visited"),
+        areas=areas,
+        recorded=recorded,
+        box=_boxes(meters),
+        is_transformer=is_transformer,
+        three_phase=_three_phase(meters["meter_id"], data.voltage),
+        visited=visited,
+        home=home,
+        start=start,
+        days=days,
+    )
+
+
+def _boxes(meters: pl.DataFrame) -> Ints:
+    if "meter_box" not in meters:
+        return np.full(meters.height, -1)
+    names = meters.select(pl.concat_str("area_id", "meter_box", separator="\n")).to_series()
+    return numbered(names, names.drop_nulls().unique().sort())
 
 
 def _three_phase(meter_ids: pl.Series, voltage: Voltage | None) -> Flags:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from meterlens.topology.arrays import Flags, Floats
-from meterlens.topology.balance import Balance, Weighed, weigh_balance
+from meterlens.topology.balance import Weighed, weigh_balance
+from meterlens.topology.likelihood import Balance
 
 FEWEST_DAYS = 3  # on each side of the step
 LEAST_Z = 2.0  # of a step that is worth a trial
@@ -19,20 +20,22 @@ class Trial:
     free: Flags
     """Members that only energy can place, and that may have left."""
     weighed: Weighed
+    day: int | None
+    """Of a re-cut that voltage has already shown."""
 
 
 def try_steps(trials: list[Trial]) -> list[tuple[int, Flags] | None]:
-    return [_try_step(trial) if trial.free.any() else None for trial in trials]
+    return [_try_step(trial) for trial in trials]
 
 
 def _try_step(trial: Trial) -> tuple[int, Flags] | None:
     """Return the day of a re-cut and the meters in question from then on, if there was one."""
     balance, free, weighed = trial.balance, trial.free, trial.weighed
     gone = free & (balance.prior + weighed.odds < 0)
-    day = _step_day(weighed.residual - gone @ balance.use, weighed.precision)
+    day = trial.day or _step_day(weighed.best.residual - gone @ balance.use, weighed.best.precision)
     if day is None:
         return None
-    best, least = None, weighed.score + LEAST_GAIN
+    best, least = None, weighed.score + (0 if trial.day else LEAST_GAIN)
     # Meters that seem never to have belonged may be part of the re-cut, or strangers besides it.
     for doubted in (free, free & ~gone)[: 1 + gone.any()]:
         earlier = balance.use * doubted[:, None] * (np.arange(len(balance.loss)) < day)

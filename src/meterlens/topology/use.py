@@ -46,11 +46,11 @@ def daily_use(network: Network, energy: Energy) -> Use:
     spread = placed(energy.spread, False)
     forward = _without_false_zeros(placed(energy.forward, np.nan))
     read = ~np.isnan(forward)
-    forward, variance, covariance = _completed(forward, spread, ~network.is_transformer)
+    forward, variance, covariance = completed(forward, spread, ~network.is_transformer)
     reverse = np.zeros_like(forward)
     if energy.reverse is not None:
         exported = np.where(read, np.nan_to_num(placed(energy.reverse, np.nan)), np.nan)
-        reverse, *errors = _completed(exported, spread, np.zeros(network.size, bool))
+        reverse, *errors = completed(exported, spread, np.zeros(network.size, bool))
         variance, covariance = variance + errors[0], covariance + errors[1]
     return Use(network.day(energy.start), forward, reverse, read & ~spread, variance, covariance)
 
@@ -80,7 +80,7 @@ def _without_false_zeros(kwh: Floats) -> Floats:
     return kwh
 
 
-def _completed(kwh: Floats, spread: Flags, alike: Flags) -> tuple[Floats, Floats, Floats]:
+def completed(kwh: Floats, spread: Flags, alike: Flags) -> tuple[Floats, Floats, Floats]:
     usual, sd = expected_use(np.where(spread, np.nan, kwh), alike)
     missed = np.isnan(kwh)
     filled = np.where(missed, usual, kwh)
@@ -89,7 +89,7 @@ def _completed(kwh: Floats, spread: Flags, alike: Flags) -> tuple[Floats, Floats
     meter, after, length = _gaps(missed)
     total, own = kwh[meter, after], sd[meter] ** 2
     mean, today = usual[meter, after - 1], usual[meter, after]
-    none, one, whole = _catch_up_chances(total - today, mean, sd[meter], length).T
+    none, one, whole = _catch_up_chances(total, today, mean, sd[meter], length).T
 
     # The reading and the day before it take the mean and covariance of the three accounts.
     even, half = (total - today + mean) / (length + 1), (total - today + mean) / 2
@@ -112,15 +112,20 @@ def _completed(kwh: Floats, spread: Flags, alike: Flags) -> tuple[Floats, Floats
     variance[:, :-1] += passed_on
     variance[:, 1:] += passed_on
     covariance[:, :-1] -= passed_on
-    return filled, variance, covariance
+    return np.where(missed | (kwh >= 0), np.maximum(filled, 0), filled), variance, covariance
 
 
-def _catch_up_chances(excess: Floats, usual: Floats, sd: Floats, length: Ints) -> Floats:
+def _catch_up_chances(
+    total: Floats, today: Floats, usual: Floats, sd: Floats, length: Ints
+) -> Floats:
     """Return the chances that a reading holds none, one or all of the days missed before it."""
     days = np.column_stack([np.ones_like(length), np.full_like(length, 2), length + 1])
-    fit = heavy_density(
-        excess[:, None] - (days - 1) * usual[:, None], np.sqrt(days) * sd[:, None] + 1e-3
-    )
+    # Daily use is skewed, so it is compared on a log scale.
+    floor = 0.5 * sd[:, None] + 0.01
+    expected = today[:, None] + (days - 1) * usual[:, None] + floor
+    scale = np.sqrt(np.log1p(days * (sd[:, None] / expected) ** 2)) + 1e-3
+    distance = np.log((np.maximum(total, 0)[:, None] + floor) / expected) + scale**2 / 2
+    fit = heavy_density(distance, scale, 8)
     fit[length == 1, 2] = 0  # one day is all of them
     longer = (length > 1)[:, None]
     rates = np.array([[0.5, 0.5, 0.0], [0.4, 0.2, 0.4]])

@@ -9,7 +9,7 @@ from meterlens.core.message import Message
 from meterlens.topology.arrays import Floats, Ints, known_mean, unit_rows
 from meterlens.topology.network import NOWHERE, Network
 from meterlens.topology.voltage.panel import MINUTES_A_DAY, Panel
-from meterlens.topology.voltage.supply import local_part
+from meterlens.topology.voltage.supply import residuals
 from meterlens.topology.voltage.survey import Survey
 from meterlens.topology.voltage.weigh import VoltageEvidence
 
@@ -58,8 +58,7 @@ class Exhibits:
 
         def read(channels: Ints) -> tuple[Floats, Floats]:
             volts = panel.pick(channels).read()
-            local = local_part(volts, supply).curves
-            return volts, np.where(np.isnan(volts), np.nan, np.sinh(local) * supply.scale)
+            return volts, residuals(volts, supply)[0] + 0 * volts
 
         own = [curves[0] for curves in read(self._channels(np.array([meter])))]
         charts = []

@@ -131,10 +131,10 @@ def _work_sections(worklist: Table, findings: list[Section], proposals: Table) -
     notes = [Message("topology.note.worklist")]
     if worklist.frame.height > MOST_FINDINGS:
         notes.append(Message("topology.note.capped", count=MOST_FINDINGS))
-    proof = [finding.blocks[0] for finding in findings if finding.blocks][:ON_THE_PAGE]
+    proof = _distinct([finding.blocks[0] for finding in findings if finding.blocks])[:ON_THE_PAGE]
     return [
         Section(Message("topology.section.work"), [*notes, worklist]),
-        *([Section(Message("topology.section.proof"), _distinct(proof))] if proof else []),
+        *([Section(Message("topology.section.proof"), proof)] if proof else []),
         Section(Message("topology.section.proposals"), [proposals]),
     ]
 

@@ -21,15 +21,18 @@ def paper_figures(
     method: str,
     limit: float,
 ) -> Section:
-    area = int(sum_by(network.recorded, flagged, len(network.areas)).argmax())
-    members = np.flatnonzero((network.recorded == area) & ~network.is_transformer)
+    def worst(marked: Flags, read: Flags) -> tuple[int, Ints]:
+        area = int(sum_by(network.recorded, marked + 1e-4 * read, len(network.areas)).argmax())
+        return area, np.flatnonzero(read & (network.recorded == area))
+
     blocks: list[Block] = []
     if not np.isnan(coefficients).all():
+        area, fitted = worst(coefficients.min(1) < limit, ~np.isnan(coefficients[:, 0]))
         blocks += [_rates(method != "sgd"), _suspects(coefficients, limit)]
-        fitted = members[~np.isnan(coefficients[members, 0])]
-        blocks += [_windows(network, area, fitted, coefficients)] if len(fitted) else []
-    if volts is not None and len(read := members[~np.isnan(volts[members, 0])]):
-        spans = sorted({24, volts.shape[1]})
+        blocks.append(_windows(network, area, fitted, coefficients))
+    if volts is not None:
+        area, read = worst(flagged, ~np.isnan(volts[:, 0]) & ~network.is_transformer)
+        spans = sorted({24, volts.shape[1]}) if len(read) else []
         blocks += [_curves(network, area, read, flagged, volts[:, :hours]) for hours in spans]
     return Section(Message("topology.section.paper"), [Message("topology.note.paper"), *blocks])
 

@@ -8,8 +8,8 @@ from sklearn.svm import OneClassSVM
 
 from meterlens.topology.arrays import Flags, Floats
 
-# The paper gives no settings. A wide kernel and a large ν make the SVM a smooth density, and a
-# curve is a stranger where that density is far below its value on the boundary.
+# The paper gives no settings; these suit simulated areas. A wide kernel and a large ν make the SVM
+# a smooth density, and a curve is a stranger where it is far below its value on the boundary.
 NU, KERNEL_WIDTH = 0.7, 4.0
 LIMITS = {"ocsvm": 0.7, "iforest": 0.65}
 FEWEST_CURVES = {"ocsvm": 5, "iforest": 2}

@@ -13,7 +13,8 @@ from meterlens.topology.voltage.supply import Local, Supply, local_part
 INDEPENDENT = 0.8  # of hourly readings, once the supply is taken out
 USUAL_LEVEL_SD = 0.8  # volts between the meters of one area: their own errors, mostly
 ANY_LEVEL_SD = 5.0  # volts between areas, about a tap step
-ODD_METER = 0.003  # the chance that a member's level or clock is simply wrong
+SWING_SHARE, LEVEL_DEGREES = 0.6, 12
+ODD_METER = 0.002  # the chance that a member's level or clock is simply wrong
 
 Columns = dict[str, np.ndarray]
 
@@ -53,7 +54,9 @@ def compare_group(hearing: Hearing) -> Columns:
         spreads = _level_spreads(local, hearing.cases, levels)
         for number, result in enumerate(results):
             row = result["row"]
-            fits = heavy_density(local.level[row, None] - levels, spreads)
+            # The level of a meter at the end of a long line is as unsure as its drop is large.
+            scale = np.hypot(spreads, SWING_SHARE * local.swing[row, None])
+            fits = heavy_density(local.level[row, None] - levels, scale, LEVEL_DEGREES)
             anywhere = heavy_density(local.level[row] - np.median(levels), ANY_LEVEL_SD)
             ratio = fits[:, number] / (0.7 * fits.mean(1) + 0.3 * anywhere)
             result["level_odds"] = np.log(ratio + ODD_METER)

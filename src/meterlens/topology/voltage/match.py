@@ -12,7 +12,7 @@ import numpy as np
 from meterlens.topology.arrays import Flags, Floats, Ints, log_sum, power
 
 WIDTHS = (2, 8, 32)  # channels in a pattern: a meter box, a branch, a phase
-SLOPE_SD = 0.4  # a meter repeats its pattern with a slope of about 1
+SLOPE_SD = 0.3  # a meter repeats its pattern with a slope of about 1
 NO_MATCH = -1e4
 
 

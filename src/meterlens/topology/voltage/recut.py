@@ -14,8 +14,8 @@ MATE_LIKENESS = 0.6
 LEAST_Z = 3.0
 WEAKER_SIDE = 0.5  # of the other side's tie to the area
 LEVEL_STEP, LEVEL_Z = 1.5, 6.0  # in units of the usual local swing, and its z score
-OUTSIDE_DOUBT = 2.0
-LEAST_ODDS = 6.0  # log odds of two areas against the best one for both sides
+OUTSIDE_DOUBT, REFUSAL = 4.0, 2.0  # log odds
+LEAST_ODDS = 5.5  # log odds of two areas against the best one for both sides
 SAME_RECUT = 3  # days within which moves between the same areas are taken for one
 
 
@@ -68,8 +68,11 @@ def first_side(early: Floats, late: Floats) -> int | None:
     must win by more.
     """
     doubt = np.append(np.zeros(len(early) - 1), OUTSIDE_DOUBT)
-    moved = (early - doubt).max() + (late - doubt).max() - (early + late).max() > LEAST_ODDS
-    return int(early.argmax()) if moved else None
+    lead = (early - doubt).max() + (late - doubt).max() - (early + late - doubt).max()
+    first, last = int(early.argmax()), int(late.argmax())
+    # Among many areas, a short side matches one by chance: each side must also refuse the other's.
+    refused = max((late - doubt)[first], (early - doubt)[last]) <= -REFUSAL
+    return first if lead > LEAST_ODDS and refused else None
 
 
 def agreed_days(day: Ints, pair: Ints) -> Ints:

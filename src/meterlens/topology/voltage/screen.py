@@ -93,6 +93,7 @@ def study_group(group: Group) -> Studied:
     signatures = Signatures(areas, levels, np.vstack(parts), first)
     rivals = _rivals(local, [signatures], group.panel.meter, group.area, fit)
     weak = (fit <= np.quantile(fit, WEAKEST_SHARE)) | (local.follows < 0.5)
+    weak |= np.abs(local.level - levels[area]) > LEVEL_TOLERANCE
     customers = ~np.isin(rivals[:, 0], group.panel.meter[group.heads])
     return Studied(
         clock, supply, signatures, steady, fit, weak & ~group.heads, day, rivals[customers]

@@ -53,6 +53,8 @@ class Local:
     """The share of times with a reading."""
     level: Floats
     """Volts, near no load."""
+    swing: Floats
+    """The standard deviation of the local curve, in volts."""
     follows: Floats
     """How much of the supply's changes the curve repeats: about 1 if it is fed from it."""
     follows_error: Floats
@@ -116,7 +118,7 @@ def fitted_supply(curve: Floats, sample: Floats, areas: int) -> Supply:
     recovers; meters with like clocks then resemble each other across areas.
     """
     supply = plain_supply(curve)
-    left = _residuals(sample, supply)[0]
+    left = residuals(sample, supply)[0]
     count = min(CLOCK_FACTORS, len(curve) // SAMPLES_A_FACTOR) if areas >= 2 * MANY_AREAS else 0
     basis = supply.basis
     if count:
@@ -135,7 +137,7 @@ def with_wrong_clocks(supply: Supply, curves: Floats, area: Ints) -> Supply:
     count = min(WRONG_CLOCK_FACTORS, len(np.unique(area)) // AREAS_A_FACTOR, room)
     if count < 2:
         return supply
-    left = _residuals(curves, supply)[0]
+    left = residuals(curves, supply)[0]
     return replace(supply, basis=_with_factors(supply.basis, left, count))
 
 
@@ -150,13 +152,16 @@ def _with_factors(basis: Floats, left: Floats, count: int) -> Floats:
 
 
 def local_part(curves: Floats, supply: Supply) -> Local:
-    left, level, seen = _residuals(curves, supply)
+    left, level, seen = residuals(curves, supply)
     spread = np.sqrt(power(left) / np.maximum(seen * left.shape[1], 1))
     left *= np.float32(1 / supply.scale)
-    return Local(np.arcsinh(left, out=left), seen, level + spread, *following(curves, supply))
+    return Local(
+        np.arcsinh(left, out=left), seen, level + spread, spread, *following(curves, supply)
+    )
 
 
-def _residuals(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
+def residuals(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
+    """Return what the supply leaves of each curve in volts, its mean, and the share read."""
     left = curves - supply.curve
     gaps = np.flatnonzero(np.isnan(left))
     flat, rows = left.reshape(-1), gaps // left.shape[1]

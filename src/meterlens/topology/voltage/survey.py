@@ -40,11 +40,11 @@ class Survey:
 
 
 def survey(network: Network, panel: Panel, context: Context) -> Survey | None:
-    """Group the areas by supply, align clocks and find candidates; None if no area has voltage."""
+    """Group the areas by supply, align clocks and find candidates; None with nothing to compare."""
     home, heads = network.home[panel.meter], network.is_transformer[panel.meter]
     channels = split_by(home, len(network.areas))
     areas = np.array([area for area, rows in enumerate(channels) if len(rows)], int)
-    if not len(areas):
+    if not len(areas) or heads.all():
         return None
     curves = np.array([_area_curve(panel, channels[area], heads) for area in areas])
     parts = group_areas(curves, 60 // panel.step)

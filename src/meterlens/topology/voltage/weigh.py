@@ -163,8 +163,10 @@ def _evidence(network: Network, rows: Columns, panel: Panel) -> VoltageEvidence:
     edges = np.searchsorted(rows["meter"], np.arange(network.size + 1))
     for meter in np.flatnonzero(day):
         mine = slice(edges[meter], edges[meter + 1])
-        early, _, late = np.vstack([odds[mine].reshape(-1, 3), np.zeros(3)]).T
+        early, whole, late = np.vstack([odds[mine].reshape(-1, 3), np.zeros(3)]).T
         areas = np.append(rows["area"][mine][::3], NOWHERE)
+        # A step spoils the whole curve's match, even if it is only a meter that was replaced.
+        odds[mine][1::3] = np.where(late > 0, np.maximum(whole, late), whole)[:-1]
         first = first_side(early, late)
         if first is not None and network.home[meter] in (areas[first], areas[late.argmax()]):
             since[meter], before[meter] = panel.first_day + day[meter], areas[first]
