@@ -10,7 +10,7 @@ from meterlens.bench.signatures.cohorts import SAMPLE, Cohort, form_cohorts
 from meterlens.bench.signatures.covariance import distances, far_out, ordinary_covariance, squares
 from meterlens.bench.signatures.meters import Meters, explain
 from meterlens.bench.signatures.part import Part
-from meterlens.bench.signatures.residuals import centre, compare_repeats
+from meterlens.bench.signatures.residuals import RUN_TESTS, centre, compare_repeats
 from meterlens.bench.signatures.sound import FEWEST_PEERS
 from meterlens.stats.robust import group_medians, group_sums
 
@@ -18,7 +18,10 @@ DISTRUSTED_WEIGHT = 0.02
 NOISY_UNIT = 1.2  # times the line's noise, from which a unit needs a covariance of its own
 # The likelihoods allow for levels of sound positions up to this share of the meters' variance.
 SLIGHT_LEVEL = 0.06
-MANY_SPELLS = 20
+MANY_SPELLS = MANY_RUNS = 20
+CHANCE = 1.3  # times the sampling variance, by which runs may differ without cause
+# A half, and a little more for the 0.1 that keeps the logarithm of a spread finite.
+TO_DEVIATION = 0.55
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def fit_line(part: Part, run: Array, plain: Array, trusted: Array) -> Fit:
     scale = np.nan_to_num(1 / left, nan=1).astype(np.float32)
     for cohort in cohorts:
         cohort.scores[:, cohort.smooth :] *= scale[part.unit[cohort.rows], None]
+    _even_runs(cohorts, run, plain & counted)
 
     explained = explain(cohorts, counted) if cohorts else []
     used, ordinary = np.zeros(len(run), bool), np.zeros(len(run), np.float32)
@@ -98,21 +102,41 @@ def _settle_levels(part: Part, residuals: Array, plain: Array) -> Array:
     return residuals - (excess @ turn.T @ root.T).astype(np.float32)[part.spell]
 
 
+def _even_runs(cohorts: list[Cohort], run: Array, counted: Array) -> None:
+    """Where runs differ in spread, as when batches are not named, even them out in place."""
+    for cohort in cohorts:
+        own, weights = run[cohort.rows], counted[cohort.rows]
+        tests = np.bincount(own, weights)
+        if np.sum(full := tests >= RUN_TESTS / 2) < MANY_RUNS:
+            continue
+        for scores in np.split(cohort.scores, [cohort.smooth], axis=1):
+            logs = _log_spread(scores)
+            means = np.bincount(own, weights * (logs - logs[weights].mean())) / np.maximum(tests, 1)
+            sampling = logs[weights].var() / np.maximum(tests, 1)
+            between = means[full].var() - CHANCE * sampling[full].mean()
+            if between > 0:
+                scale = np.exp(-TO_DEVIATION * means * between / (between + sampling))
+                scores *= scale.astype(np.float32)[own, None]
+
+
+def _log_spread(scores: Array) -> Array:
+    return np.log(squares(scores) / max(scores.shape[1], 1) + 0.1)
+
+
 def _unit_noise(part: Part, cohorts: list[Cohort]) -> Array:
     count = part.spells.height
     sums, tests = np.zeros((2, count))
     for cohort in cohorts:
         rough, spell = cohort.scores[:, cohort.smooth :], part.spell[cohort.rows]
         if rough.size:
-            sums += np.bincount(spell, np.log(squares(rough) / rough.shape[1] + 0.1), count)
+            sums += np.bincount(spell, _log_spread(rough), count)
             tests += np.bincount(spell, minlength=count)
     unit_of, units = part.unit[part.starts], part.unit.max() + 1
     levels = group_medians(np.where(tests > 0, sums / np.maximum(tests, 1), np.nan), unit_of, units)
     levels[np.bincount(unit_of) < FEWEST_PEERS] = np.nan
     if np.isnan(levels).all():
         return levels
-    # A half for a deviation, and a little more for the 0.1 that keeps the logarithm finite.
-    return np.exp(0.55 * (levels - np.nanmedian(levels)))
+    return np.exp(TO_DEVIATION * (levels - np.nanmedian(levels)))
 
 
 def _covariance(part: Part, values: Array) -> Array:

@@ -1,7 +1,8 @@
 """What meters do on a sound position: most are ordinary, and a few are odd in ways of their own.
 
 The density is a mixture of Gaussians. Odd meters stray along one meter shape, at one load point,
-along several shapes or in every way, each by several scales. The line's data sets the weights.
+along several shapes, at each point apart or in every way, each by several scales. The line's
+data sets the weights.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from meterlens.bench.signatures.gaussians import FAINTEST, Family, log_densities
 SHAPE_SCALES = np.array([2.3, 6.0, 18.0, 60.0])
 POINT_SCALES = np.array([2.5, 6.0, 25.0, 150.0])
 SMOOTH_SCALES = np.array([4.0, 16.0, 70.0])
-WILD_SCALES = np.array([1.0, 3.0, 8.0, 25.0, 90.0])
+WILD_SCALES = np.array([1.0, 3.0, 8.0, 30.0])
+JAGGED_SCALES = np.array([4.0, 13.0, 45.0])
 UNEVEN = 0.033  # how far a defect strays from its shape at each load point, as a share of it
 STARTING_SHARE = 0.0005  # of each way of being odd
 MILD, MILD_SHARE = 3.0, 0.01  # and of each that is hardly more than ordinary
@@ -71,11 +73,12 @@ class _Mixture:
         ways = [way / max(np.trace(way), 1e-12) for way in ways]
         self.families: list[Family] = [
             widened(np.eye(points), np.append(0, WILD_SCALES)),
+            widened(whiten.T @ whiten / np.mean(squares(whiten)), JAGGED_SCALES),
             widened(np.sum(ways, axis=0), SMOOTH_SCALES),
             *(widened(way, SHAPE_SCALES) for way in ways),
         ]
         shapes = np.tile(SHAPE_SCALES, len(ways))
-        self.scales = np.r_[0, WILD_SCALES, SMOOTH_SCALES, shapes, POINT_SCALES]
+        self.scales = np.r_[0, WILD_SCALES, JAGGED_SCALES, SMOOTH_SCALES, shapes, POINT_SCALES]
         self.points = (whiten / np.sqrt(squares(whiten))[:, None]).astype(np.float32)
 
     def sample(self, trusted: Array, stride: int) -> tuple[Array, Array]:

@@ -50,7 +50,7 @@ class Units:
     units: pl.DataFrame
     """`unit_no`, `runs`, `offset`, `noise`, `alone`, `timed` and `SCHEMA`; times in seconds."""
     levels: pl.DataFrame
-    """`unit_no`, `seconds`, `level` and `fitted`, for each batch of each run."""
+    """`unit_no`, `seconds`, `level` and `fitted`, for each run."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,7 @@ class _Fits:
 def judge_units(part: Part, run: Array, weights: Array, spreads: Array, noise: Array) -> Units:
     """`spreads` are the deviations of each batch's meters, and `noise` is that of each unit."""
     levels, offsets = _levels(part, run, weights)
-    sampling = spreads[levels["batch"]] / np.sqrt(levels["tests"].to_numpy())
-    levels = levels.with_columns(scale=np.hypot(1, sampling / (2 * RUN_NOISE)))
+    levels = _by_run(levels, spreads)
     by_unit = levels.partition_by("unit", as_dict=True)
     fits = {unit: _fit(rows) for (unit,), rows in by_unit.items() if part.timed}
     fitted = {unit: fit for unit, fit in fits.items() if fit}
@@ -120,10 +119,10 @@ def _levels(part: Part, run: Array, weights: Array) -> tuple[pl.DataFrame, Array
     table = pl.DataFrame(
         {"unit": unit, "batch": batch, "run": run_of, "tests": tests, "level": level.astype(float)}
     ).with_columns(seconds=pl.Series(part.seconds[last], nan_to_null=True))
-    table = table.filter(pl.col("tests") >= 2, pl.col("seconds").is_not_null() | (not part.timed))
+    table = table.filter(pl.col("tests") >= 0.5, pl.col("seconds").is_not_null() | (not part.timed))
     offsets = np.full(units, np.nan)
     if table.is_empty():
-        return table, offsets
+        return table.with_columns(private=False), offsets
 
     def shared(name: str, fewest: int) -> pl.Expr:
         return pl.col("unit").n_unique().over(name) >= fewest
@@ -141,13 +140,32 @@ def _levels(part: Part, run: Array, weights: Array) -> tuple[pl.DataFrame, Array
     steady = table.filter("linked").group_by("unit").agg(pl.col("level").median())
     middle = steady["level"].median() or 0.0
     offsets[steady["unit"]] = steady["level"] - middle
-    return table.with_columns(pl.col("level") - middle).sort("unit", "seconds", "batch"), offsets
+    return table.with_columns(pl.col("level") - middle), offsets
+
+
+def _by_run(levels: pl.DataFrame, spreads: Array) -> pl.DataFrame:
+    """Merge each run's batches. A batch that hardly any other unit tested has an unknown mean: it
+    stays a `group` apart, and shows only the change within it."""
+    weight = pl.col("weight")
+    return (
+        levels.with_columns(
+            weight=pl.col("tests") / (spreads[levels["batch"].to_numpy()] + 1e-4) ** 2,
+            group=pl.when("private").then("batch").otherwise(-1),
+        )
+        .group_by("unit", "run", "group")
+        .agg(
+            pl.col("seconds").min(),
+            level=(weight * pl.col("level")).sum() / weight.sum(),
+            scale=(1 + 1 / (weight.sum() * (2 * RUN_NOISE) ** 2)).sqrt(),
+        )
+        .with_columns(pl.col("level", "scale").round(9))
+        .sort("unit", "seconds", "run", "group")
+    )
 
 
 def _fit(rows: pl.DataFrame) -> _Fits | None:
     seconds, level, scale = (rows[name].to_numpy() for name in ("seconds", "level", "scale"))
-    # A batch that hardly any other unit tested has an unknown mean: it only shows change within it.
-    group = np.unique(np.where(rows["private"], rows["batch"], -1), return_inverse=True)[1]
+    group = np.unique(rows["group"], return_inverse=True)[1]
     if rows["run"].n_unique() - group.max() < FEWEST_RUNS or np.ptp(seconds) == 0:
         return None
     order = np.argsort(group, kind="stable")
