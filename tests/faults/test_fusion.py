@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import meterlens
 from meterlens.core.problems import InputError
-from meterlens.faults.published import fusion, learners
+from meterlens.faults.published import fusion, learners, scoring
 
 REFERENCES = {
     "svm": SVC(break_ties=True),
@@ -23,7 +23,7 @@ def test_the_arrays_predict_as_scikit_learn_does(name, classes):
     rng = np.random.default_rng(0)
     y = rng.choice(classes, 500)
     x = (rng.normal(size=(500, 3)) + y[:, None] / 2).astype(np.float32)
-    scores = learners.scores(name, learners.fit(name, x[:300], y[:300], 5, 0), x[300:])
+    scores = scoring.scores(name, learners.fit(name, x[:300], y[:300], 5, 0), x[300:])
     assert (scores.argmax(1) == REFERENCES[name].fit(x[:300], y[:300]).predict(x[300:])).all()
     np.testing.assert_allclose(scores.sum(1), 1, rtol=1e-5)
 

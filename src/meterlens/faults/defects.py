@@ -1,6 +1,6 @@
 """Family defects: batches and models with more of one type than age and manufacturer explain.
 
-Sound batches differ too, so a batch is held against that ordinary spread, learnt from the data.
+Sound batches differ too, so a batch must lie beyond their ordinary range, learnt from the data.
 Against chance alone, every large batch would be flagged.
 """
 
@@ -13,7 +13,7 @@ import polars as pl
 from meterlens.faults.reports import AGE, labels_of, type_counts, with_clocks
 from meterlens.stats.attributes import Attributes, encode
 from meterlens.stats.design import Term, own_terms, possible
-from meterlens.stats.effects import softmax
+from meterlens.stats.effects import Real, softmax
 from meterlens.stats.outcomes import Classes
 from meterlens.stats.shrinkage import Fit
 
@@ -21,8 +21,9 @@ FAMILIES = ("batch", "model")
 AGEING = (Term(along=AGE, shape="ageing"), Term(("manufacturer",), AGE, "ageing"))
 FEWEST_REPORTS = 5  # of a type in a family, before it can be a defect
 MOST_TYPES = 24
-LEAST_EXCESS = math.log(1.5)  # in log odds; less is no defect, however certain
-ORDINARY_RANGE = 1.28  # standard deviations, which nine ordinary batches in ten stay under
+LEAST_EXCESS = math.log(2)  # in log odds; less is no defect, however certain
+ORDINARY_RANGE = 1.645  # standard deviations, which 19 ordinary batches in 20 stay under
+SUSPECT, REFITS = 1.0, 2  # standard errors beyond the ordinary range
 TELLING = 3  # reports expected, for a family to say anything of the ordinary spread
 FEWEST_FOR_OWN_SPREAD = 25
 SCHEMA = {
@@ -74,21 +75,50 @@ def _tests(reports: pl.DataFrame, seed: int) -> pl.DataFrame:
     labels = np.minimum(labels_of(reports, list(counts)), len(types))
     names = [name for name in ("manufacturer", *families, AGE) if name in x.values]
     outcome = Classes(labels, int(labels.max()) + 1)
-    fit = Fit(x, own_terms(x, names) + possible(AGEING, x), outcome, seed).improve(6)
+    fit = Fit(x, own_terms(x, names) + possible(AGEING, x), outcome, seed).improve(5)
 
     tests, logits, spread = [], fit.sums, np.zeros(outcome.outputs)
-    for family in families:
+    if "batch" in families:
         # A batch is held against its own model, so a model's defect is reported once.
-        logits = logits - fit.share_of(Term((family,)))[0]
-        tally = _Counts(*(_by(x, family, rows) for rows in (outcome.hits, softmax(logits))))
+        logits, tally = _without_batches(fit, x, outcome.hits)
+        spread = _ordinary_spread(tally)
+        tests.append(_listed("batch", x, types, tally, _beyond_ordinary(tally, spread)))
+    if "model" in families:
+        tally = _tally(x, "model", outcome.hits, logits - fit.share_of(Term(("model",)))[0])
         excess, variance = tally.excess(doubt=0.5)
-        if family == "batch":
-            spread = _ordinary_spread(tally)
-            z = (excess - np.maximum(ORDINARY_RANGE * spread, LEAST_EXCESS)) / np.sqrt(variance)
-        else:
-            z = (excess - LEAST_EXCESS) / np.sqrt(variance + _lumpiness(x) * spread**2)
-        tests.append(_listed(family, list(x.levels[family]), types, tally, z))
+        z = (excess - LEAST_EXCESS) / np.sqrt(variance + _lumpiness(x) * spread**2)
+        tests.append(_listed("model", x, types, tally, z))
     return pl.concat(tests)
+
+
+def _without_batches(fit: Fit, x: Attributes, hits: np.ndarray) -> tuple[np.ndarray, _Counts]:
+    """Return the log odds that batches are held against, and the batches' counts.
+
+    A defective batch raises its manufacturer's level and so hides. Each suspect therefore gets an
+    effect of its own, free of the prior, and the rest is fitted again.
+    """
+    own = np.zeros_like(fit.sums)
+    for refits_left in range(REFITS, -1, -1):
+        logits = fit.sums - own - fit.share_of(Term(("batch",)))[0]
+        tally = _tally(x, "batch", hits, logits)
+        if refits_left:
+            suspects = _beyond_ordinary(tally, _ordinary_spread(tally)) > SUSPECT
+            before, own = (
+                own,
+                np.pad(suspects * tally.excess()[0], ((0, 1), (0, 0)))[x.values["batch"]],
+            )
+            fit.sums += own - before
+            fit.improve(2)
+    return logits.astype(Real), tally
+
+
+def _beyond_ordinary(tally: _Counts, spread: np.ndarray) -> np.ndarray:
+    excess, variance = tally.excess(doubt=0.5)
+    return (excess - np.maximum(ORDINARY_RANGE * spread, LEAST_EXCESS)) / np.sqrt(variance)
+
+
+def _tally(x: Attributes, family: str, hits: np.ndarray, logits: np.ndarray) -> _Counts:
+    return _Counts(_by(x, family, hits), _by(x, family, softmax(logits)))
 
 
 def _by(x: Attributes, family: str, rows: np.ndarray) -> np.ndarray:
@@ -125,13 +155,13 @@ def _lumpiness(x: Attributes) -> np.ndarray:
 
 
 def _listed(
-    family: str, names: list[str], types: list[str], tally: _Counts, z: np.ndarray
+    family: str, x: Attributes, types: list[str], tally: _Counts, z: np.ndarray
 ) -> pl.DataFrame:
     rows, kinds = np.nonzero(np.tile(tally.reports >= FEWEST_REPORTS, len(types)))
     observed, expected = tally.observed[rows, kinds], tally.expected[rows, kinds]
     columns = (
         [family] * len(rows),
-        pl.Series(names).gather(rows),
+        pl.Series(x.levels[family]).gather(rows),
         pl.Series(types).gather(kinds),
         tally.reports[rows, 0].astype(int),
         observed.astype(int),

@@ -66,6 +66,10 @@ class ShrunkenModel:
     def levels(self) -> Mapping[str, Sequence[str]]:
         return self.typical.levels
 
+    @property
+    def pooled(self) -> list[str]:
+        return [name for name, share in zip(self.types, self.share, strict=True) if share < 1]
+
     def predict(self, reports: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
         frame = with_clocks(conformed(reports, self.columns))
         x = self._completed(encode(frame, self.levels), frame)

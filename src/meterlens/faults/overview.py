@@ -26,7 +26,9 @@ MOST_TYPES, MOST_VALUES, MOST_ATTRIBUTES, BINS = 30, 20, 8, 8
 TYPES_CROSSED = 8
 
 
-def section(reports: pl.DataFrame, used: list[str]) -> tuple[Section, dict[str, float]]:
+def section(
+    reports: pl.DataFrame, used: list[str], pooled: list[str]
+) -> tuple[Section, dict[str, float]]:
     """Return the charts, and each attribute's association with the type."""
     counts = type_counts(reports)
     types = list(counts)
@@ -40,12 +42,13 @@ def section(reports: pl.DataFrame, used: list[str]) -> tuple[Section, dict[str, 
 
     count = Message("faults.column.reports")
     blocks: list[Block] = [
+        *_remarks(reports, frame, pooled),
         Chart(
             Message("faults.overview.types"),
             Axis(count),
             Axis(scale="category"),
             [Series(count, "bar", list(counts.values())[:MOST_TYPES], types[:MOST_TYPES])],
-        )
+        ),
     ]
     if names:
         title = Message("faults.overview.cramers_v")
@@ -58,6 +61,17 @@ def section(reports: pl.DataFrame, used: list[str]) -> tuple[Section, dict[str, 
     return Section(Message("faults.overview.title"), blocks), {
         name.strip("_"): strength[name] for name in names
     }
+
+
+def _remarks(reports: pl.DataFrame, frame: pl.DataFrame, pooled: list[str]) -> list[Message]:
+    remarks = [
+        Message("faults.overview.pooled", names=pooled[:MOST_TYPES], count=len(pooled))
+    ] * bool(pooled)
+    if AGE in frame:
+        dated = reports["found_on", "installed_on"].drop_nulls().height
+        if count := dated - frame[AGE].count():
+            remarks.append(Message("faults.overview.impossible", count=count))
+    return remarks
 
 
 def _against_type(x: Attributes, name: str, labels: np.ndarray, types: list[str]) -> Heatmap:

@@ -50,7 +50,8 @@ def analyse(data: Data, context: Context) -> Findings:
         sections.append(study_section)
         tables += study_tables
         left_out += unfit
-    charts, association = overview.section(reports, screened.used)
+    pooled = model.pooled if isinstance(model, ShrunkenModel) else []
+    charts, association = overview.section(reports, screened.used, pooled)
 
     found_any = Message(
         f"faults.answer.{'defects' if found.height else 'no_defects'}", count=found.height
@@ -64,6 +65,7 @@ def analyse(data: Data, context: Context) -> Findings:
         summary={
             **training,
             "types": type_counts(reports),
+            "pooled": pooled,
             "defects": found.height,
             "attributes": _choices(reports, model.columns),
             "unused_columns": screened.unused,

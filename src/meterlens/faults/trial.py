@@ -100,10 +100,14 @@ def evidence(trial: Trial) -> tuple[Section, list[Table]]:
     guesses = trial.p.argmax(1)
     counts = confusion(trial.labels, guesses, len(trial.types))
     scores = class_scores(counts)
+    for name, among in (("precision", 0), ("recall", 1), ("f1", 1)):
+        scores[name][~counts.any(among)] = np.nan
     by_type = Table(
         "evaluation_by_type",
         Message("faults.trial.by_type"),
-        pl.DataFrame({"fault_type": trial.types, "reports": counts.sum(1), **scores}),
+        pl.DataFrame({"fault_type": trial.types, "reports": counts.sum(1), **scores}).fill_nan(
+            None
+        ),
         formats=dict.fromkeys(scores, ".1%"),
     )
     sizes = {"early": trial.split.early.height, "late": trial.split.late.height}
@@ -119,6 +123,7 @@ def evidence(trial: Trial) -> tuple[Section, list[Table]]:
 
 
 def confusion_chart(title: Message, counts: np.ndarray, types: list[str]) -> Heatmap:
-    names = types[:MOST_TYPES_DRAWN]
+    drawn = np.flatnonzero(counts.any(0) | counts.any(1))[:MOST_TYPES_DRAWN]
+    names = [types[place] for place in drawn]
     axes = Axis(Message("faults.trial.guessed")), Axis(Message("faults.trial.actual"))
-    return Heatmap(title, *axes, names, names, counts[: len(names), : len(names)])
+    return Heatmap(title, *axes, names, names, counts[np.ix_(drawn, drawn)])

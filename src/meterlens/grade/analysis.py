@@ -58,7 +58,7 @@ def _grade(meters: Meters, context: Context) -> tuple[Grading, Stability, Widths
         if published:
             count = count or max(found[feature], key=lambda k: found[feature][k])
     graded = grading.grade(returned, fair, feature, count or 2, context.seed)
-    return graded, grading.stability(graded, returned["drift"].to_numpy(), context.seed), widths
+    return graded, grading.stability(graded, context.seed), widths
 
 
 def _evidence(

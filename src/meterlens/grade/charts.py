@@ -43,12 +43,15 @@ def grades_section(
             count=int(stability.borderline.sum()),
         ),
         _clusters(grading, feature),
-        _histogram(grading, feature),
-        centres,
+        _histogram(
+            grading, grading.points[:, 1], Message("grade.grades.at_return", feature=feature)
+        ),
     ]
+    if not np.isnan(grading.drift).all():
+        blocks.append(_histogram(grading, np.abs(grading.drift), Message("grade.grades.drift")))
     if widths:
         blocks.append(_silhouettes(widths))
-    return Section(Message("grade.grades.title"), blocks), centres
+    return Section(Message("grade.grades.title"), [*blocks, centres]), centres
 
 
 def drift_section(meters: Meters, grading: Grading) -> tuple[Section, Table] | None:
@@ -139,18 +142,14 @@ def _clusters(grading: Grading, feature: Message) -> Chart:
     return Chart(Message("grade.grades.clusters"), next(axes), next(axes), series, note=note)
 
 
-def _histogram(grading: Grading, feature: Message) -> Chart:
-    values = grading.points[:, 1]
-    edges = np.histogram_bin_edges(values[grading.setting], BARS)
+def _histogram(grading: Grading, values: np.ndarray, name: Message) -> Chart:
+    edges = np.histogram_bin_edges(values[grading.setting & ~np.isnan(values)], BARS)
     middles = (edges[1:] + edges[:-1]) / 2
     series = [
-        Series(name, "bar", middles, np.histogram(values[rows], edges)[0], tone=tone)
-        for name, rows, tone in _grade_series(grading)
+        Series(grade, "bar", middles, np.histogram(values[rows], edges)[0], tone=tone)
+        for grade, rows, tone in _grade_series(grading)
     ]
-    axes = (
-        Axis(Message("grade.grades.at_return", feature=feature)),
-        Axis(Message("grade.column.meters")),
-    )
+    axes = Axis(name), Axis(Message("grade.column.meters"))
     return Chart(Message("grade.grades.histogram"), *axes, series, stacked=True)
 
 

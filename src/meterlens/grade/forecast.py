@@ -24,7 +24,7 @@ FIRST_ERROR = "_first_error"
 KNOWN_BEFOREHAND = (
     "manufacturer", "batch", "model", "region", "station", "accuracy_class", YEARS, FIRST_ERROR,
 )  # fmt: skip
-WORDED_TOPICS = (*KNOWN_BEFOREHAND, "_wear", "_harsh")
+WORDED_TOPICS = (*KNOWN_BEFOREHAND, *shrunken.FLAWS)
 MOSTLY = 0.5
 
 
@@ -83,11 +83,12 @@ def _screened(
         and first.filter(in_service).count() > MOSTLY * in_service.sum()
     ):
         record = record.with_columns(first)
+    reason = {"removed_because": "afterwards"} if "removed_because" in meters.record else {}
     if not record.width:
-        return record, Screened([], {})
+        return record, Screened([], reason)
     later = record.filter(in_service)
     screened = screen(record[known], worse.astype(int), KNOWN_BEFOREHAND, context.options, later)
-    return record.select(screened.used), screened
+    return record.select(screened.used), Screened(screened.used, screened.unused | reason)
 
 
 def _described(record: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:

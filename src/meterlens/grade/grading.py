@@ -29,6 +29,7 @@ class Grading:
     """From 1, the best."""
     setting: np.ndarray
     """The meters from which the centres were found."""
+    drift: np.ndarray
 
     @property
     def worse(self) -> np.ndarray:
@@ -48,7 +49,8 @@ class Stability:
 def grade(returned: pl.DataFrame, fair: np.ndarray, feature: str, k: int, seed: int) -> Grading:
     points, setting = _points(returned, feature), _setting(returned, fair)
     centres = kmeans(points[setting], k, seed).centres
-    return Grading(feature, points, centres, nearest(points, centres) + 1, setting)
+    grades = nearest(points, centres) + 1
+    return Grading(feature, points, centres, grades, setting, returned["drift"].to_numpy())
 
 
 def silhouettes(returned: pl.DataFrame, fair: np.ndarray, seed: int) -> dict[str, dict[int, float]]:
@@ -65,7 +67,7 @@ def silhouettes(returned: pl.DataFrame, fair: np.ndarray, seed: int) -> dict[str
     return widths
 
 
-def stability(grading: Grading, drift: np.ndarray, seed: int) -> Stability:
+def stability(grading: Grading, seed: int) -> Stability:
     """Resample the meters, and look for a gap below the worse grade, in error or in drift.
 
     K-means cuts a single crowd just as firmly as two, so resampling alone would not show it.
@@ -82,7 +84,7 @@ def stability(grading: Grading, drift: np.ndarray, seed: int) -> Stability:
         return Stability("cannot_tell", min(shares), max(shares), borderline)
     across = grading.centres[-1] - grading.centres[max(len(grading.centres) - 2, 0)]
     along = grading.points[:, int(np.abs(across).argmax())]
-    gaps = [_gap(values[rows], worse[rows], rng) for values in (along, np.abs(drift))]
+    gaps = [_gap(values[rows], worse[rows], rng) for values in (along, np.abs(grading.drift))]
     shape: Literal["separate", "one_crowd"] = "separate" if max(gaps) > CLEAR_GAP else "one_crowd"
     return Stability(shape, min(shares), max(shares), borderline)
 

@@ -19,6 +19,7 @@ BATCH = Term(("batch",))
 AGEING = (Term(along=YEARS, shape="ageing"), Term(("manufacturer",), YEARS, "ageing"))
 LOT, PLACE = "_lot", "_place"
 SCORES = {LOT: ("batch", "manufacturer", "model"), PLACE: ("station", "region")}
+FLAWS = "_wear", "_harsh"
 DRIFT_CLIP = 2.5  # standard deviations
 FEWEST_DRIFTS = 50
 
@@ -41,6 +42,10 @@ class RiskModel:
         p = probabilities(parts)
         usual = np.sum([one.typical for one in parts], axis=0)
         raised = p[:, 1] > sigmoid(usual[:, 1]).mean()
+        # Not having a flaw is no reason for a low risk.
+        parts = [
+            replace(one, known=one.known & raised) if one.topic in FLAWS else one for one in parts
+        ]
         reasons = main_reasons(parts, p, raised.astype(np.intp))
         factors = pl.col("^times_.*$").pow(pl.Series(np.where(raised, 1.0, -1.0)))
         return p[:, 1], reasons.with_columns(factors)
@@ -53,7 +58,7 @@ class RiskModel:
             rises = zip(self.weak.rises(x), self.weak.rises(self.typical), strict=True)
             parts += [
                 Part(topic, (own * known)[:, None], known, typical[:, None])
-                for topic, (own, typical) in zip(("_wear", "_harsh"), rises, strict=True)
+                for topic, (own, typical) in zip(FLAWS, rises, strict=True)
             ]
         # As two classes, the better grade's log odds are zero.
         pad = (0, 0), (1, 0)

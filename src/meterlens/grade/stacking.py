@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from imblearn.over_sampling import SMOTE, SMOTENC
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from threadpoolctl import ThreadpoolController
 from xgboost import XGBClassifier
 
 from meterlens.stats.attributes import Attributes
@@ -24,8 +24,9 @@ Scorer: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 FOLDS, NEIGHBOURS = 5, 5
 SVM_ROWS = 4_000  # a kernel SVM's cost grows with the square of its rows
-SMOTE_ROWS = 4_000  # so does the search for neighbours; more worse meters are taken in parts
+SMOTE_ROWS = 3_000  # so does the search for neighbours; more worse meters are taken in parts
 BLOCK_ROWS = 4_096
+OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 @dataclass(frozen=True)
@@ -84,17 +85,35 @@ def fit(x: Attributes, worse: np.ndarray, learners: Sequence[str], smote: bool, 
 def oversample(
     rows: np.ndarray, worse: np.ndarray, categories: list[int], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fill the smaller grade up to the larger. A new row's categories are real ones."""
-    smaller = int(min(worse.sum(), (~worse).sum()))
-    if smaller <= NEIGHBOURS:
+    """Fill the smaller grade up to the larger with points between near neighbours.
+
+    A new point is b + r·(e - b) in its numbers, and takes its categories from the nearer of the
+    two. imbalanced-learn's SMOTENC does much the same, and took longer than all the learners.
+    """
+    smaller = worse if worse.mean() < 0.5 else ~worse
+    few, wanted = rng.permutation(rows[smaller]), len(rows) - 2 * int(smaller.sum())
+    if len(few) <= NEIGHBOURS:
         return rows, worse
-    # SMOTE-NC needs a number to interpolate, even if it is this constant one.
-    padded, parts = np.c_[rows, np.zeros(len(rows))], []
-    for part in np.array_split(rng.permutation(len(rows)), -(-smaller // SMOTE_ROWS)):
-        settings = {"k_neighbors": NEIGHBOURS, "random_state": int(rng.integers(2**31))}
-        sampler = SMOTENC(categories, **settings) if categories else SMOTE(**settings)
-        parts.append(sampler.fit_resample(padded[part], worse[part]))
-    return np.vstack([made[:, :-1] for made, _ in parts]), np.concatenate([y for _, y in parts])
+    parts = np.array_split(np.arange(len(few)), -(-len(few) // SMOTE_ROWS))
+    neighbours = np.vstack([part[_neighbours(few[part], categories)] for part in parts])
+    bases = rng.integers(len(few), size=wanted)
+    b, e = few[bases], few[neighbours[bases, rng.integers(NEIGHBOURS, size=wanted)]]
+    r = rng.random((wanted, 1))
+    made = b + r * (e - b)
+    made[:, categories] = np.where(r < 0.5, b, e)[:, categories]
+    return np.vstack([rows, made]), np.r_[worse, np.full(wanted, worse[smaller][0])]
+
+
+def _neighbours(rows: np.ndarray, categories: list[int]) -> np.ndarray:
+    """A different category counts as far as a number's standard deviation."""
+    distances = np.zeros((len(rows), len(rows)), np.float32)
+    for place, column in enumerate(rows.T.astype(np.float32)):
+        if place in categories:
+            distances += column[:, None] != column
+        else:
+            distances += np.square((column[:, None] - column) / (column.std() or 1))
+    np.fill_diagonal(distances, np.inf)
+    return np.argpartition(distances, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
 
 
 def _matrix(x: Attributes) -> np.ndarray:
@@ -109,8 +128,16 @@ def _fitted(learner: str, rows: np.ndarray, worse: np.ndarray, seed: int) -> Sco
         "knn": lambda: KNeighborsClassifier(min(5 * NEIGHBOURS, len(rows) // 2)),
         "gbdt": lambda: HistGradientBoostingClassifier(early_stopping=False, random_state=seed),
         "xgboost": lambda: XGBClassifier(n_jobs=1, random_state=seed),
-    }[learner]().fit(rows, worse)
-    return lambda new: model.predict_proba(new)[:, 1]
+    }[learner]()
+    # OpenMP's limit is each thread's own, and pools that fight for the cores crawl.
+    with OPENMP.limit(limits=1):
+        model.fit(rows, worse)
+
+    def score(new: np.ndarray) -> np.ndarray:
+        with OPENMP.limit(limits=1):
+            return model.predict_proba(new)[:, 1]
+
+    return score
 
 
 def _svm(rows: np.ndarray, worse: np.ndarray) -> Scorer:

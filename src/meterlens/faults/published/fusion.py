@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from meterlens.faults.model import Arrays, under
-from meterlens.faults.published import learners
+from meterlens.faults.published.scoring import score_all
 from meterlens.faults.reports import conformed, with_clocks
 from meterlens.stats.attributes import Attributes, encode
 from meterlens.stats.effects import Real, sigmoid
@@ -91,8 +91,7 @@ class FusedModel:
     def predict(self, reports: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
         frame = with_clocks(conformed(reports, self.columns))
         x = matrix(encode(frame, self.levels).only([*self.levels, *self.scales]), self.scales)
-        scores = np.array([learners.scores(name, one, x) for name, one in self.fitted.items()])
-        fused, winner = fuse(scores, self.claim)
+        fused, winner = fuse(score_all(self.fitted, x), self.claim)
         reasons = pl.Series("reason", list(self.fitted)).gather(winner)
         return self._calibrated(fused, winner), reasons.to_frame()
 

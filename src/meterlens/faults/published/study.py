@@ -13,6 +13,7 @@ from meterlens.core.context import Context
 from meterlens.core.findings import Block, LeftOut, Section, Table
 from meterlens.core.message import Message, Text
 from meterlens.faults.published import fusion, training
+from meterlens.faults.published.scoring import score_all
 from meterlens.faults.published.training import Cleaned, Settings
 from meterlens.faults.spec import LEARNERS
 from meterlens.faults.trial import confusion_chart
@@ -61,7 +62,7 @@ def compare(x: np.ndarray, y: np.ndarray, settings: Settings) -> dict[Team, np.n
         known[r] for r in training.stratified(y[known], training.VALIDATION_SHARE, rng)
     )
     fitted = training.fit_all(x[rest], y[rest], classes, replace(settings, learners=LEARNERS), rng)
-    checked, scores = training.score_all(fitted, x[validation]), training.score_all(fitted, x[test])
+    checked, scores = score_all(fitted, x[validation]), score_all(fitted, x[test])
     counts = {}
     for size in range(1, len(LEARNERS) + 1):
         for team in map(list, combinations(range(len(LEARNERS)), size)):

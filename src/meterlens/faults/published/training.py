@@ -12,6 +12,7 @@ from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.faults.model import Arrays
 from meterlens.faults.published import fusion, learners
+from meterlens.faults.published.scoring import score_all, scores
 from meterlens.faults.reports import (
     AGE,
     FOUND,
@@ -122,7 +123,7 @@ def subset_accuracies(cleaned: Cleaned, seed: int) -> list[tuple[list[str], floa
         for rest, test in splits:
             rows = rest[:SUBSET_ROWS]
             tree = learners.fit("tree", x[rows], y[rows], len(cleaned.types), seed)
-            right.append(np.mean(learners.scores("tree", tree, x[test]).argmax(1) == y[test]))
+            right.append(np.mean(scores("tree", tree, x[test]).argmax(1) == y[test]))
         results.append((subset, float(np.mean(right))))
     return results
 
@@ -140,10 +141,6 @@ def fit_all(
     rows = fusion.resample(y, settings.balance, rng)
     seed = int(rng.integers(2**31))
     return {name: learners.fit(name, x[rows], y[rows], classes, seed) for name in settings.learners}
-
-
-def score_all(fitted: Mapping[str, Arrays], x: np.ndarray) -> np.ndarray:
-    return np.array([learners.scores(name, one, x) for name, one in fitted.items()])
 
 
 def stratified(
