@@ -13,7 +13,7 @@ from meterlens.topology.arrays import Flags, Floats, Ints, log_sum
 from meterlens.topology.likelihood import Balance, Fit, Likelihood
 
 DOUBTED_DAYS = 2  # evidence is cut by this many days' share: noise is never quite as modelled
-SETTLED = 14.0  # log odds beyond which the search leaves a meter where other evidence puts it
+SETTLED = 12.0  # log odds beyond which the search leaves a meter where other evidence puts it
 NEGLIGIBLE = 9.0  # log weight below the best set
 MOST_STEPS = 40
 BEAM = 24
@@ -43,7 +43,12 @@ def weigh_balance(balance: Balance) -> Weighed:
         best = model.fit(states[0])
     keep = scores > scores[0] - NEGLIGIBLE
     states, scores = states[keep], scores[keep]
-    ratio = (model.flipped(states) - (scores - states @ prior)[:, None]) * np.where(states, -1, 1)
+    own, doubtful = (scores - states @ prior)[:, None], np.flatnonzero(np.abs(prior) < SETTLED)
+    # A settled meter is the same in every set, and is weighed in the best alone.
+    ratio = np.repeat(model.flipped(states[:1]) - own[0], len(states), axis=0)
+    if len(states) > 1:
+        ratio[1:, doubtful] = model.flipped(states[1:], doubtful) - own[1:]
+    ratio *= np.where(states, -1, 1)
     against = np.exp(-np.clip(ratio + prior, -300, 300))
     weights = np.exp(scores - scores[0])
     odds = np.log(weights @ (1 / (1 + against)) / (weights @ (against / (1 + against)))) - prior

@@ -8,7 +8,7 @@ from meterlens.topology.arrays import MAD_TO_SD, Flags, Floats, Ints, heavy_dens
 from meterlens.topology.voltage.match import match_area
 from meterlens.topology.voltage.panel import Panel
 from meterlens.topology.voltage.phase import phase_chances
-from meterlens.topology.voltage.supply import Local, Supply, local_part
+from meterlens.topology.voltage.supply import Following, Local, Supply, following, local_part
 
 INDEPENDENT = 0.8  # of hourly readings, once the supply is taken out
 USUAL_LEVEL_SD = 0.8  # volts between the meters of one area: their own errors, mostly
@@ -47,9 +47,11 @@ class Hearing:
 
 def compare_group(hearing: Hearing) -> Columns:
     """Return a row for each channel that was asked about, or is a decoy, in each area."""
-    local = local_part(hearing.panel.read(), hearing.supply)
+    curves = hearing.panel.read()
+    local = local_part(curves, hearing.supply)
     results = [_compare_area(hearing, local, case) for case in hearing.cases]
     if hearing.final:
+        supply_odds = _supply_odds(following(curves, hearing.supply))
         levels = np.array([np.median(local.level[case.references]) for case in hearing.cases])
         spreads = _level_spreads(local, hearing.cases, levels)
         for number, result in enumerate(results):
@@ -61,7 +63,7 @@ def compare_group(hearing: Hearing) -> Columns:
             ratio = fits[:, number] / (0.7 * fits.mean(1) + 0.3 * anywhere)
             result["level_odds"] = np.log(ratio + ODD_METER)
             result["level_gap"] = local.level[row] - levels[number]
-            result["supply_odds"] = _supply_odds(local.follows[row], local.follows_error[row])
+            result["supply_odds"] = supply_odds[row]
     return joined(results)
 
 
@@ -76,7 +78,7 @@ def _compare_area(hearing: Hearing, local: Local, case: Case) -> Columns:
     curves, meter, seen = local.curves[row], panel.meter[row], local.seen[row]
     if hearing.own_decoys:
         _delay(curves[len(real) :], panel.days)
-    samples = INDEPENDENT * np.sqrt(panel.step / 60) * panel.samples
+    samples = INDEPENDENT * (panel.step / 60) ** 0.5 * panel.samples
     references = np.searchsorted(real, case.references)
     heads = hearing.heads[row]
     match = match_area(curves, meter, samples * seen, seen, references, heads[references])
@@ -130,8 +132,8 @@ def _level_spreads(local: Local, cases: list[Case], levels: Floats) -> Floats:
     return (counts * own + 20 * pooled) / (counts + 20) * np.sqrt(1 + 4 / counts)
 
 
-def _supply_odds(follows: Floats, error: Floats) -> Floats:
+def _supply_odds(follows: Following) -> Floats:
     """Weigh a curve fed from this supply against one that is as likely fed from another."""
-    here = heavy_density(follows - 1, np.hypot(0.12, error))
-    away = heavy_density(follows - 0.2, np.hypot(0.3, error))
+    here = heavy_density(follows.share - 1, np.hypot(0.12, follows.error))
+    away = heavy_density(follows.share - 0.2, np.hypot(0.3, follows.error))
     return np.log(here / (here + away) + ODD_METER)

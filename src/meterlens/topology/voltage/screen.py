@@ -22,6 +22,7 @@ from meterlens.topology.voltage.supply import (
 
 LARGEST_SAMPLE = 800  # channels from which a supply's factors are learnt
 CANDIDATES = 3
+SCREEN_SAMPLES = 240
 SMALLEST_CLUSTER = 5  # a misplaced meter box is a cluster too, but a small one
 LEAST_RIVAL = 0.35  # of the correlation with its own area
 LEAST_Z = 2.0
@@ -77,7 +78,8 @@ def study_group(group: Group) -> Studied:
         shared = known_mean(np.array([_mean_curve(curves[rows]) for rows in buses]), 0)
         shared = np.where(np.isnan(shared), group.curve, shared)
     supply = fitted_supply(shared, curves[:: 1 + len(curves) // LARGEST_SAMPLE], len(areas))
-    steady = (following(curves, supply)[2] < LARGEST_SLIP) | (len(areas) < MANY_AREAS)
+    follows = following(curves, supply)
+    steady = (follows.slip < LARGEST_SLIP) | (len(areas) < MANY_AREAS)
     supply = with_wrong_clocks(supply, curves[~steady], area[~steady])
     local = local_part(curves, supply)
     unit, fit, parts = unit_rows(local.curves), np.zeros(len(curves)), []
@@ -90,9 +92,9 @@ def study_group(group: Group) -> Studied:
         parts.append(centres)
     first = np.cumsum([0, *(len(centres) for centres in parts[:-1])])
     levels = np.array([np.median(local.level[rows]) for rows in members])
-    signatures = Signatures(areas, levels, np.vstack(parts), first)
+    signatures = Signatures(areas, levels, _coarse(np.vstack(parts)), first)
     rivals = _rivals(local, [signatures], group.panel.meter, group.area, fit)
-    weak = (fit <= np.quantile(fit, WEAKEST_SHARE)) | (local.follows < 0.5)
+    weak = (fit <= np.quantile(fit, WEAKEST_SHARE)) | (follows.share < 0.5)
     weak |= np.abs(local.level - levels[area]) > LEVEL_TOLERANCE
     customers = ~np.isin(rivals[:, 0], group.panel.meter[group.heads])
     return Studied(
@@ -146,17 +148,25 @@ def search_further(search: Search) -> tuple[Ints, Ints]:
     return clock, _rivals(local, search.signatures, search.panel.meter, search.home, fit)
 
 
+def _coarse(curves: Floats) -> Floats:
+    """Average neighbouring readings of a long curve: loads change more slowly than noise."""
+    width = -(-curves.shape[1] // SCREEN_SAMPLES)
+    end = curves.shape[1] // width * width
+    return unit_rows(np.sum([curves[:, start:end:width] for start in range(width)], axis=0))
+
+
 def _rivals(local: Local, groups: list[Signatures], meter: Ints, home: Ints, fit: Floats) -> Ints:
-    unit = unit_rows(local.curves).T
+    unit = _coarse(local.curves).T
     likeness = np.vstack([np.maximum.reduceat(g.curves @ unit, g.first) for g in groups]).T
     areas = np.concatenate([group.areas for group in groups])
     levels = np.concatenate([group.levels for group in groups])
-    chance = 1 / np.sqrt(local.curves.shape[1])
+    chance = 1 / np.sqrt(len(unit))
     likeness -= 2 * chance * (abs(local.level[:, None] - levels) > LEVEL_TOLERANCE)
     likeness[home[:, None] == areas] = -np.inf
     count = min(CANDIDATES, len(areas))
     top = np.argpartition(-likeness, count - 1, axis=1)[:, :count]
+    smoothing = chance * local.curves.shape[1] ** 0.5  # averaging raises correlations
     choosy = (fit > 0) & (len(areas) >= MANY_AREAS)
-    least = np.where(choosy, np.maximum(LEAST_RIVAL * fit, LEAST_Z * chance), -2)
+    least = np.where(choosy, np.maximum(LEAST_RIVAL * fit * smoothing, LEAST_Z * chance), -2)
     row, place = np.nonzero(np.take_along_axis(likeness, top, 1) > least[:, None])
     return np.column_stack([meter[row], areas[top[row, place]]])

@@ -55,9 +55,13 @@ class Local:
     """Volts, near no load."""
     swing: Floats
     """The standard deviation of the local curve, in volts."""
-    follows: Floats
-    """How much of the supply's changes the curve repeats: about 1 if it is fed from it."""
-    follows_error: Floats
+
+
+@dataclass(frozen=True)
+class Following:
+    share: Floats
+    """How much of the supply's changes each curve repeats: about 1 if it is fed from it."""
+    error: Floats
     slip: Floats
     """The weight of the supply's earlier or later values: large for a wrong clock."""
 
@@ -155,9 +159,7 @@ def local_part(curves: Floats, supply: Supply) -> Local:
     left, level, seen = residuals(curves, supply)
     spread = np.sqrt(power(left) / np.maximum(seen * left.shape[1], 1))
     left *= np.float32(1 / supply.scale)
-    return Local(
-        np.arcsinh(left, out=left), seen, level + spread, spread, *following(curves, supply)
-    )
+    return Local(np.arcsinh(left, out=left), seen, level + spread, spread)
 
 
 def residuals(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
@@ -177,7 +179,7 @@ def residuals(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
     return left, level, seen
 
 
-def following(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
+def following(curves: Floats, supply: Supply) -> Following:
     """Regress each curve's changes on the supply's, at the same time and a step either side."""
     steps = np.diff(_neighbours(supply.curve)[1:])
     extra = np.diff(curves) - steps[1]
@@ -188,7 +190,7 @@ def following(curves: Floats, supply: Supply) -> tuple[Floats, Floats, Floats]:
     weights = extra @ steps.T @ inverse / seen[:, None]
     noise = np.sqrt(power(extra) / extra.shape[1]) / seen
     beside = weights[:, [0, 2]] - noise[:, None] * np.sqrt(np.diag(inverse)[[0, 2]])
-    return 1 + weights.sum(1), noise * np.sqrt(inverse.sum()), beside.max(1)
+    return Following(1 + weights.sum(1), noise * np.sqrt(inverse.sum()), beside.max(1))
 
 
 def _neighbours(curve: Floats) -> Floats:
