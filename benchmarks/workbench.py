@@ -19,7 +19,7 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
+import httpx2
 import numpy as np
 import polars as pl
 import polars.selectors as cs
@@ -126,7 +126,7 @@ def time_pages(folder, pages):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             address = re.search(rb"http://[\d.:]+", server.stdout.readline())[0].decode()
-            with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            with httpx2.Client(base_url=address, timeout=60, trust_env=False) as client:
                 idle = {name: milliseconds(client, paths) for name, paths in pages.items()}
                 last_run = keep_busy(client)
                 busy = {name: milliseconds(client, paths) for name, paths in pages.items()}

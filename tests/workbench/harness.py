@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from functools import cache
 
-import httpx
+import httpx2
 import polars as pl
 from starlette.testclient import TestClient
 
@@ -132,7 +132,7 @@ def serving(data, url=None):
         try:
             address = re.search(rb"http://[\d.:]+", server.stdout.readline())[0].decode()
             settings = {"timeout": PATIENCE_SECONDS, "trust_env": False}
-            with httpx.Client(
+            with httpx2.Client(
                 base_url=address, headers={"Accept-Language": "en"}, **settings
             ) as client:
                 yield server, Desk(client)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
-import httpx
+import httpx2
 import psutil
 
 from meterlens.cli import main
@@ -26,7 +26,7 @@ def test_a_kill_during_writes_loses_no_acknowledged_verdict_and_fails_the_run(wo
     acknowledged = []
 
     def write(remote, user):
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             for turn in count():
                 verdict = ("confirmed", "rejected", "open")[turn % 3]
                 kept = remote.judge(findings[turn % 2], verdict, note=f"{user} {turn}")

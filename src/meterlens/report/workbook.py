@@ -33,7 +33,8 @@ def write_workbook(run: Run, path: Path) -> None:
         sheets.append(_sheet(rows, record.PACKAGE, lang, ROWS_LEFT_OUT))
     for table in (record.sources(run), record.settings(run)):
         sheets.append(_sheet(table, record.PACKAGE, lang, table.frame.height))
-    write_xlsx(sheets, path)
+    with path.open("wb") as file:
+        write_xlsx(sheets, file)
 
 
 def _rows_kept(table: Table) -> int:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
-from xlsxwriter import Workbook
+import polars as pl
 
 from meterlens.core.language import label
+from meterlens.report.xlsx import Sheet, write_xlsx
 from meterlens.workbench.queues import Queue
 
 VERDICTS = ("confirmed", "rejected", "repaired")
@@ -52,30 +53,22 @@ def workbook(queue: Queue, findings: Sequence[dict[str, Any]], lang: str) -> byt
     given |= columns(queue, findings) | {"reason": heading("reason", lang)}
     blank = {name: heading(name, lang) for name in answer_columns(queue)}
     ordered = [finding for place in by_place(queue, findings).values() for finding in place]
+    names = [*given, *blank]
+    cells = [
+        [str(finding["id"]) if name == "number" else _text(finding, name) for finding in ordered]
+        for name in given
+    ] + [[None] * len(ordered)] * len(blank)
+    to_fill: dict[int, Sequence[str]] = dict.fromkeys(range(len(given), len(names)), ())
+    to_fill[len(given)] = [verdict_word(queue, verdict, lang) for verdict in VERDICTS]
+    sheet = Sheet(
+        label("workbench", "worklist.sheet", lang, ""),
+        [*given.values(), *blank.values()],
+        [pl.Series(column, dtype=pl.String) for column in cells],
+        [WIDTHS.get(name, USUAL_WIDTH) for name in names],
+        to_fill=to_fill,
+    )
     content = BytesIO()
-    with Workbook(content, {"in_memory": True}) as book:
-        sheet = book.add_worksheet(label("workbench", "worklist.sheet", lang, ""))
-        # As text, so that Excel leaves barcodes and leading zeros alone.
-        plain = book.add_format({"num_format": "@", "valign": "top"})
-        to_fill = book.add_format({"num_format": "@", "bg_color": "#FFF8E1", "border": 4})
-        title = book.add_format({"bold": True, "bg_color": "#E3EBF2"})
-        for index, (name, header) in enumerate((given | blank).items()):
-            width = WIDTHS.get(name, USUAL_WIDTH)
-            sheet.set_column(index, index, width, plain)
-            sheet.write_string(0, index, header, title)
-            for row, finding in enumerate(ordered, 1):
-                if name in blank:
-                    sheet.write_blank(row, index, None, to_fill)
-                else:
-                    text = str(finding["id"]) if name == "number" else _text(finding, name)
-                    sheet.write_string(row, index, text, plain)
-        words = [verdict_word(queue, verdict, lang) for verdict in VERDICTS]
-        last = max(len(ordered), 1)
-        sheet.data_validation(
-            1, len(given), last, len(given), {"validate": "list", "source": words}
-        )
-        sheet.autofilter(0, 0, last, len(given | blank) - 1)
-        sheet.freeze_panes(1, 1 + len(queue.keys))
+    write_xlsx([sheet], content)
     return content.getvalue()
 
 
