@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import polars as pl
 import pytest
 
@@ -24,8 +26,16 @@ FAULT = 0.15 * BY_CURRENT
 def test_a_repaired_position_is_judged_afresh(word):
     cured = here(check(add(sound(), FAULT, HERE & ~LATE), verdicts=verdict(word, MIDDLE)))
     assert (cured["status"], cured["reason_code"]) == ("sound", "sound+afresh")
-    assert cured["meters"] == sound().filter(HERE, LATE)["meter_id"].n_unique()
+    next_day = pl.col("tested_at") > MIDDLE + timedelta(days=1)
+    assert cured["meters"] == sound().filter(HERE, next_day)["meter_id"].n_unique()
     assert here(check(add(sound(), FAULT), verdicts=verdict(word, MIDDLE)))["status"] == "suspect"
+
+
+@pytest.mark.parametrize("hour", [0, 17])
+def test_tests_on_the_day_of_a_repair_do_not_count_against_it(hour):
+    errors = add(sound(), 3 * FAULT, HERE & (pl.col("tested_at") < MIDDLE + timedelta(hours=17)))
+    repaired = verdict("repaired", MIDDLE + timedelta(hours=hour))
+    assert here(check(errors, verdicts=repaired))["status"] == "sound"
 
 
 @pytest.mark.parametrize("at", [END, None])

@@ -21,7 +21,7 @@ UNIT = KEY[:2]
 class Layout:
     positions: pl.DataFrame
     """`line`, `unit`, `position` and `unit_no`, in the order of the hall. From the verdicts:
-    `verdict` and `checked_at` (the latest), `repaired_at` (the latest repair) and `was_faulty`."""
+    `verdict` and `checked_at` (the latest), and `repaired_at` (the latest repair)."""
     units: pl.DataFrame
     """`line` and `unit`; row `unit_no`."""
     position_of: Array
@@ -107,7 +107,6 @@ def _with_verdicts(
     latest = given.group_by("_row").agg(
         pl.col("verdict", "checked_at").last(),
         repaired_at=pl.col("checked_at").filter(fault).max(),
-        was_faulty=fault.any(),
     )
     joined = positions.with_row_index("_row").join(latest, "_row", "left", maintain_order="left")
     lost = given.filter(pl.col("_row").is_null())

@@ -112,7 +112,12 @@ def _parts_of_units(units: pl.DataFrame) -> Array:
 
 def _spells(layout: Layout, rows: Array, times: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
     position = layout.position_of[rows]
-    checks = layout.positions.select("repaired_at", "checked_at", "verdict")
+    # A check with only a date may have come after any test of that day.
+    at = pl.col("repaired_at", "checked_at")
+    end_of_day = at + pl.duration(days=1, microseconds=-1)
+    checks = layout.positions.select(
+        pl.when(at == at.dt.truncate("1d")).then(end_of_day).otherwise(at), "verdict"
+    )
     time, sound = pl.col("time"), pl.col("verdict") == "sound"
     ordered = (
         checks[position]

@@ -20,6 +20,7 @@ from meterlens.bench.signatures.sound import Sound, sound_positions
 WORTH_A_LOOK = -0.5  # the screen's log Bayes factor from which a spell is weighed closely
 CLOSE_TESTS = 6000  # so many tests of the worst spells are, whatever their factor
 DISTRUSTED = 3.0  # the factor from which a spell leaves the yardstick of the others
+PLAINLY = 1.5  # the crude doubt from which it does, whatever the screen says
 REFIT = 0.015  # the share of spells that must change sides for the line to be fitted again
 MOST_OWN_SHAPES = 4
 CAUSES = (*FAULT_SHAPES, *["other"] * MOST_OWN_SHAPES)
@@ -49,7 +50,10 @@ def judge_positions(part: Part, run: Array) -> Judged:
         start = priors.starting_prior(len(faults), part.smallest / sound.spread)
         screen = weigh(part, fit.explained, faults, sound, grids.SCREEN, np.arange(count))
         screened = priors.log_factor(priors.over_onsets(screen), start.classes)
-        before, trusted = trusted, trust(part, np.maximum(screened / DISTRUSTED, doubt / 1.5), 1)
+        before, trusted = (
+            trusted,
+            trust(part, np.maximum(screened / DISTRUSTED, doubt / PLAINLY), 1),
+        )
         if refit := np.mean(before != trusted) > REFIT:
             fit = fit_line(part, run, plain, trusted)
 
@@ -92,14 +96,13 @@ def _own_shapes(part: Part, fit: Fit, doubtful: Array) -> list[Array]:
         end = starts[spell] + counts[spell]
         tests = np.nan_to_num(fit.residuals[end - recent : end])
         signature = np.median(tests, axis=0)
-        scatter = max(
-            np.median(squares((tests - signature)[:, cohort.columns] @ cohort.whiten)), points
-        )
+        spread = np.median(squares((tests - signature)[:, cohort.columns] @ cohort.whiten))
+        chance = 8 * max(spread, points) / recent + 2  # well over what a median strays by
         seen = signature[cohort.columns] @ cohort.whiten
         shapes = np.array(known)
         fitted = np.max((shapes @ seen) ** 2 / (squares(shapes) + 1e-12))
         misfit = seen @ seen - fitted
-        if misfit > max(0.5 * fitted, 8 * scatter / recent + 2) and len(found) < MOST_OWN_SHAPES:
+        if misfit > max(0.5 * fitted, chance) and len(found) < MOST_OWN_SHAPES:
             known.append(seen)
             found.append(to_peak(signature))
     return found
@@ -151,13 +154,16 @@ def _from_errors(part: Part, evidence: Evidence, smallest: float) -> tuple[pl.Da
     shape = by_shape[each, kind].argmax(axis=1)
     timing = evidence.factors[each, kind] + np.log(real[kind] + 1e-300)[..., None]
     timing = log_sum(timing.reshape(len(each), -1, bins).swapaxes(0, 1))
-    timing = np.where(allowed, timing + np.log(grids.onset_prior(bins)), -1e9)
-    shares = np.exp(timing - timing.max(axis=1, keepdims=True))
-    shares = np.cumsum(shares, axis=1) / shares.sum(axis=1, keepdims=True)
-    earliest, onset, latest = (
-        firsts[each, np.minimum((shares < level).sum(axis=1), bins - 1)]
-        for level in (0.025, 0.5, 0.975)
-    )
     table = {"spell": spells, "log": log, "kind": kind, "cause": np.array(CAUSES)[shape]}
-    timing_columns = {"onset": onset, "earliest": earliest, "latest": latest}
-    return pl.DataFrame(table | {"shape": shape} | timing_columns), prior.faulty
+    onsets = _onsets(np.where(allowed, timing, -1e9), firsts)
+    return pl.DataFrame(table | {"shape": shape} | onsets), prior.faulty
+
+
+def _onsets(logs: Array, firsts: Array) -> dict[str, Array]:
+    """Return the median and the 95% bounds of the first faulty test, from spells × onsets."""
+    shares = np.exp(logs - logs.max(axis=1, keepdims=True)) * grids.onset_prior(logs.shape[1])
+    shares = np.cumsum(shares, axis=1) / shares.sum(axis=1, keepdims=True)
+    return {
+        name: firsts[np.arange(len(firsts)), (shares[:, :-1] < level).sum(axis=1)]
+        for name, level in {"onset": 0.5, "earliest": 0.025, "latest": 0.975}.items()
+    }

@@ -1,5 +1,6 @@
 """Each position's and each unit's status, with the reason for it."""
 
+import numpy as np
 import polars as pl
 
 from meterlens.bench.layout import Layout
@@ -12,10 +13,13 @@ FEWEST_TO_CLEAR = 5
 FEWEST_POSITIONS = 3  # of two that disagree, either may be the faulty one
 NOISY = 1.5  # times the noise of the other units
 MOST_NAMED = 6  # load points in a sentence
-CONFIRMED, CLEARED = 1.0, 0.0
+INSPECTED_SCORES = {"confirmed": 1.0, "cleared": 0.0, "untested": 0.0}
+
+UNTESTED = pl.col("known").eq_missing("faulty")  # since it was found faulty, or repaired
+COUNTED = pl.col("cause").is_in(EVENTS)
 
 
-def _first(*cases: tuple[pl.Expr, str | pl.Expr], otherwise: str | None) -> pl.Expr:
+def _first(*cases: tuple[pl.Expr, str | pl.Expr], otherwise: str | None = None) -> pl.Expr:
     """Return the word of the first case that holds."""
     words = [
         pl.when(test).then(pl.lit(word) if isinstance(word, str) else word) for test, word in cases
@@ -27,66 +31,66 @@ def _time(name: str) -> pl.Expr:
     return (pl.col(name) * 1000).cast(pl.Int64).cast(pl.Datetime("ms"))
 
 
+def _joined(*words: pl.Expr) -> pl.Expr:
+    return pl.concat_str(words, separator="+", ignore_nulls=True)
+
+
 def position_statuses(
     spells: pl.DataFrame, layout: Layout, names: pl.Series, threshold: float
 ) -> pl.DataFrame:
     """Return a row for each position, from its latest spell, most urgent first."""
-    score, used, verdict = pl.col("score"), pl.col("used"), pl.col("verdict")
-    inspected = pl.col("known") == "faulty"
-    counted = pl.col("cause").is_in(EVENTS)
-    case = _first(
-        (inspected & (verdict == "faulty"), "confirmed"),
-        (inspected & (verdict == "repaired"), "untested"),
-        (inspected | (pl.col("cleared") == pl.col("tests")), "cleared"),
-        (pl.len().over("unit_no") < FEWEST_POSITIONS, "no_peers"),
-        ((score >= threshold) & (counted | (used >= FEWEST_TO_ACCUSE)), "found"),
-        (used < FEWEST_TO_CLEAR, "too_few"),
-        (score >= DOUBTFUL, "doubtful"),
-        otherwise="sound",
-    )
+    score, case, size, margin = (pl.col(name) for name in ("score", "case", "size", "margin"))
     statuses = {"confirmed": "suspect", "found": "suspect", "cleared": "sound", "sound": "sound"}
-    case_is = pl.col("case").is_in
     # A confirmed fault is described only if it shows in the data.
-    seen = case_is(["found", "doubtful"]) | (case_is(["confirmed"]) & (score >= DOUBTFUL))
-    size, margin = pl.col("size"), pl.col("margin")
+    seen = case.is_in(["found", "doubtful"]) | ((case == "confirmed") & (score >= DOUBTFUL))
+    shows = pl.col("shows").list.eval(pl.element().replace_strict(dict(enumerate(names))))
+    least = pl.when(pl.col("kind") == "scatter").then(0).otherwise(-np.inf)
     latest = spells.with_row_index("spell").filter("current")
-    table = (
+    return (
         latest.hstack(layout.positions.drop("unit_no")[latest["position_no"]])
-        .with_columns(case=case)
+        .with_columns(case=_position_case(threshold))
         .with_columns(
             pl.when(seen).then(pl.col("cause", "size", "hits", "shows")),
             kind=pl.when(seen).then(pl.col("kind").replace_strict(dict(enumerate(grids.KINDS)))),
             since=pl.when(seen).then(_time("since")),
-            status=pl.col("case").replace_strict(statuses, default="cannot_tell"),
+            status=case.replace_strict(statuses, default="cannot_tell"),
         )
+        .with_columns(
+            score=case.replace_strict(INSPECTED_SCORES, default=score),
+            reason=_position_reason(),
+            size_low=(size - margin).clip(least),
+            size_high=size + margin,
+            load_points=shows.cast(pl.List(pl.String)).list.join(", "),
+            meters="tests",
+            _detail=pl.format("p{}", "position_no"),
+        )
+        .sort(_urgency(), -score.round(2), -size.abs().fill_null(0), -score, "position_no")
     )
-    named = pl.col("shows").list.len()
-    reason = [
-        _first((~case_is(["found"]), pl.col("case")), otherwise=None),
-        _first((counted, pl.col("cause")), otherwise=None).fill_null(pl.col("kind")),
-        _first((named <= MOST_NAMED, "at_points"), (named > MOST_NAMED, "at_many"), otherwise=None),
-        _first((pl.col("since").is_not_null(), "since"), otherwise=None),
-        _first(
-            (pl.col("repaired_at").is_not_null() & ~inspected.fill_null(False), "afresh"),
-            otherwise=None,
-        ),
-    ]
-    shows = pl.col("shows").list.eval(pl.element().replace_strict(dict(enumerate(names))))
-    return table.with_columns(
-        score=pl.when(case_is(["confirmed"]))
-        .then(CONFIRMED)
-        .when(case_is(["cleared", "untested"]))
-        .then(CLEARED)
-        .otherwise(score),
-        reason=pl.concat_str(reason, separator="+", ignore_nulls=True),
-        size_low=pl.when(pl.col("kind") == "scatter")
-        .then((size - margin).clip(0))
-        .otherwise(size - margin),
-        size_high=size + margin,
-        load_points=shows.cast(pl.List(pl.String)).list.join(", "),
-        meters="tests",
-        _detail=pl.format("p{}", "position_no"),
-    ).sort(_urgency(), -score.round(2), -size.abs().fill_null(0), -score, "position_no")
+
+
+def _position_case(threshold: float) -> pl.Expr:
+    score, used, verdict = pl.col("score"), pl.col("used"), pl.col("verdict")
+    return _first(
+        (UNTESTED & (verdict == "faulty"), "confirmed"),
+        (UNTESTED & (verdict == "repaired"), "untested"),
+        (UNTESTED | (pl.col("cleared") == pl.col("tests")), "cleared"),
+        (pl.len().over("unit_no") < FEWEST_POSITIONS, "no_peers"),
+        ((score >= threshold) & (COUNTED | (used >= FEWEST_TO_ACCUSE)), "found"),
+        (used < FEWEST_TO_CLEAR, "too_few"),
+        (score >= DOUBTFUL, "doubtful"),
+        otherwise="sound",
+    )
+
+
+def _position_reason() -> pl.Expr:
+    case, named = pl.col("case"), pl.col("shows").list.len()
+    return _joined(
+        _first((case != "found", case)),
+        _first((COUNTED, pl.col("cause"))).fill_null(pl.col("kind")),
+        _first((named <= MOST_NAMED, "at_points"), (named > MOST_NAMED, "at_many")),
+        _first((pl.col("since").is_not_null(), "since")),
+        _first((pl.col("repaired_at").is_not_null() & ~UNTESTED, "afresh")),
+    )
 
 
 def unit_statuses(
@@ -117,12 +121,10 @@ def unit_statuses(
         .with_columns(
             change_low=change - pl.col("margin"),
             change_high=change + pl.col("margin"),
-            reason=pl.concat_str(
-                "case",
-                pl.when(pl.col("since").is_not_null()).then(pl.lit("since")),
-                pl.when(pl.col("noise") > NOISY).then(pl.lit("unit_noisy")),
-                separator="+",
-                ignore_nulls=True,
+            reason=_joined(
+                pl.col("case"),
+                _first((pl.col("since").is_not_null(), "since")),
+                _first((pl.col("noise") > NOISY, "unit_noisy")),
             ),
             _detail=pl.format("u{}", "unit_no"),
         )
