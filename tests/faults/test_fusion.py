@@ -55,7 +55,8 @@ def test_fusion_learns_from_eight_types_and_is_judged_on_all(scenario):
     assert len(compared) == 16
     assert compared["svm+forest"] > compared["trivial"] + 0.05
     assert list(result.summary["association"]).index("repair") < 3
-    assert "restored_on" not in result.summary["attributes"]
+    assert result.summary["unused_columns"]["restored_on"] == "afterwards"
+    assert result.summary["unused_columns"]["batch"] == "not_in_method"
 
 
 @pytest.mark.parametrize("names", ["svm", "svm,svm", "svm,net"])

@@ -26,8 +26,11 @@ def in_time_order(reports: pl.DataFrame) -> pl.DataFrame:
 
 def type_counts(reports: pl.DataFrame) -> dict[str, int]:
     """Count each type, commonest first."""
-    counts = reports["fault_type"].value_counts().iter_rows()
-    return dict(sorted(counts, key=lambda pair: (-pair[1], pair[0])))
+    return _counted(reports["fault_type"])
+
+
+def commonest(column: pl.Series) -> list[str]:
+    return list(_counted(column))
 
 
 def labels_of(reports: pl.DataFrame, types: list[str]) -> np.ndarray:
@@ -77,6 +80,11 @@ def repair_days(reports: pl.DataFrame) -> pl.Series | None:
     if "restored_on" not in reports or "found_on" not in reports:
         return None
     return (reports["restored_on"] - reports["found_on"]).dt.total_days().cast(pl.Float64)
+
+
+def _counted(column: pl.Series) -> dict[str, int]:
+    counts = column.drop_nulls().rename("value").value_counts().iter_rows()
+    return dict(sorted(counts, key=lambda pair: (-pair[1], pair[0])))
 
 
 def _tells_repair_time(columns: pl.DataFrame, name: str) -> bool:

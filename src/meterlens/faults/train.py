@@ -16,9 +16,10 @@ from meterlens.core.problems import InputError
 from meterlens.faults import defects, families, overview, saved, shrunken, trial
 from meterlens.faults.model import Model, ShrunkenModel
 from meterlens.faults.predict import verdict
-from meterlens.faults.reports import in_time_order, kinds_of, screen_reports, type_counts
+from meterlens.faults.reports import commonest, in_time_order, kinds_of, screen_reports, type_counts
 from meterlens.faults.trial import Trial
 from meterlens.stats.evidence import columns_section, leak_warnings
+from meterlens.stats.screening import Screened
 
 MOST_CHOICES = 500  # of a column's values, in the summary
 
@@ -52,6 +53,8 @@ def analyse(data: Data, context: Context) -> Findings:
         left_out += unfit
     pooled = model.pooled if isinstance(model, ShrunkenModel) else []
     charts, association = overview.section(reports, screened.used, pooled)
+    passed_over = {name: "not_in_method" for name in screened.used if name not in model.columns}
+    screened = Screened(list(model.columns), screened.unused | passed_over)
 
     found_any = Message(
         f"faults.answer.{'defects' if found.height else 'no_defects'}", count=found.height
@@ -140,9 +143,7 @@ def _figures(reports: pl.DataFrame, tried: Trial | None, found: pl.DataFrame) ->
 
 def _choices(reports: pl.DataFrame, columns: Mapping[str, str]) -> dict[str, list[str] | str]:
     """Return what a form for typing in a report should offer."""
-    choices: dict[str, list[str] | str] = dict(columns)
-    for name in (name for name, kind in columns.items() if kind == "category"):
-        counts = reports[name].drop_nulls().rename("value").value_counts()
-        ordered = counts.sort("count", "value", descending=[True, False])
-        choices[name] = ordered["value"].head(MOST_CHOICES).to_list()
-    return choices
+    return {
+        name: commonest(reports[name])[:MOST_CHOICES] if kind == "category" else kind
+        for name, kind in columns.items()
+    }

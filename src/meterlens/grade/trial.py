@@ -49,7 +49,8 @@ class Trial:
     def predicts(self, kind: str = "meters") -> bool:
         parts = self.held_out[kind]
         scores = [skill(np.c_[1 - one.risk, one.risk], one.worse.astype(int)) for one in parts]
-        return bool(np.sum(scores) / np.sqrt(len(parts)) > CONVINCING)
+        # Folds train on each other's meters, so a chance likeness of two folds counts twice.
+        return bool(np.sum(scores) / np.sqrt(2 * len(parts) - 1) > CONVINCING)
 
     def scores(self, kind: str, trivial: bool = False) -> dict[str, float]:
         def measures(one: Scored) -> np.ndarray:

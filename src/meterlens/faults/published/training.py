@@ -18,6 +18,7 @@ from meterlens.faults.reports import (
     FOUND,
     INSTALLED,
     SEASON,
+    commonest,
     conformed,
     labels_of,
     type_counts,
@@ -27,7 +28,7 @@ from meterlens.faults.spec import LEARNERS
 from meterlens.stats.attributes import Attributes, encode
 
 TEST_SHARE, VALIDATION_SHARE = 0.3, 0.25
-MOST_LEVELS = 60  # a column for each value of more would swamp the learners
+MOST_LEVELS = 60  # of a category's values get a column each; more would swamp the learners
 MOSTLY_EMPTY = 0.5  # such a column is dropped, rather than all the reports that lack it
 FEWEST_REPORTS = 20
 CLEARLY_BETTER = 0.015  # in accuracy; a tree varies by about half this from split to split
@@ -93,20 +94,17 @@ def clean(reports: pl.DataFrame, columns: Mapping[str, str], most_types: int) ->
     """Drop the reports with an empty or impossible value, then those of the rarer types."""
     frame = with_clocks(conformed(reports, columns))
     frame = frame.drop("batch", FOUND, INSTALLED, SEASON, strict=False)
-    names = [
-        column.name
-        for column in frame
-        if column.null_count() < MOSTLY_EMPTY * frame.height
-        and (column.dtype != pl.String or column.n_unique() <= MOST_LEVELS)
-    ]
-    complete = frame.select(
-        pl.all_horizontal(pl.int_range(pl.len()) >= 0, pl.col(names).is_not_null())
-    ).to_series()
+    names = [column.name for column in frame if column.null_count() < MOSTLY_EMPTY * frame.height]
+    complete = pl.repeat(True, reports.height, eager=True)
+    for name in names:
+        complete &= frame[name].is_not_null()
     types = list(type_counts(reports.filter(complete)))[:most_types]
     kept = complete & reports["fault_type"].is_in(types)
     if kept.sum() < FEWEST_REPORTS:
         raise InputError(Message("faults.problem.too_few", count=kept.sum(), fewest=FEWEST_REPORTS))
-    x = encode(frame.filter(kept)).only(names)
+    frame = frame.filter(kept)
+    levels = {c.name: sorted(commonest(c)[:MOST_LEVELS]) for c in frame if c.dtype == pl.String}
+    x = encode(frame, levels).only(names)
     y = labels_of(reports.filter(kept), types)
     return Cleaned(x, y, types, reports.filter(~complete), reports.filter(complete & ~kept))
 
