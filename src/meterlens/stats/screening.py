@@ -16,8 +16,8 @@ from meterlens.core.problems import InputError
 from meterlens.stats.attributes import Attributes, encode
 from meterlens.stats.effects import MOST_BINS, bin_edges
 
-# The share of the uncertainty that a column alone removes, on rows it has not seen. No honest
-# record comes near either figure: the batch, the best of them, removes about a fifth.
+# The share of the uncertainty that a column alone removes, on rows it has not seen: about all the
+# classes, and about any one. Nothing known before a visit or a test should come near either.
 TELLS_ALL, TELLS_ONE = 0.65, 0.85
 FEWEST_TO_TELL = 30  # rows of a class
 RARELY_FILLED = 0.2  # of the training rows' rate

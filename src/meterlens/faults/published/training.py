@@ -31,7 +31,7 @@ TEST_SHARE, VALIDATION_SHARE = 0.3, 0.25
 MOST_LEVELS = 60  # of a category's values get a column each; more would swamp the learners
 MOSTLY_EMPTY = 0.5  # such a column is dropped, rather than all the reports that lack it
 FEWEST_REPORTS = 20
-CLEARLY_BETTER = 0.015  # in accuracy; a tree varies by about half this from split to split
+CLEARLY_BETTER = 0.015  # in accuracy; a smaller gain may be the luck of the splits
 SUBSET_ROWS, SUBSET_SPLITS = 20_000, 3
 
 
