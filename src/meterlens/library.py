@@ -21,19 +21,6 @@ from meterlens.core.run import Run
 from meterlens.report import notebook, terminal
 from meterlens.report.save import save
 from meterlens.report.wording import for_scripts
-from meterlens.tables.reading import Reading
-
-__all__ = [
-    "InputError",
-    "Reading",
-    "Result",
-    "check_bench",
-    "check_topology",
-    "grade_meters",
-    "predict_faults",
-    "rate_suppliers",
-    "train_faults",
-]
 
 RUN_KEYWORDS = ("method", "seed", "lang", "reading", "progress", "cluster")
 

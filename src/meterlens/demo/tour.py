@@ -25,7 +25,7 @@ def run_demo(folder: Path, seed: int, lang: str, progress: Progress) -> tuple[Pa
     utility = simulate_utility(seed)
     files: dict[str, dict[str, Any]] = write_utility(utility, folder / "inputs")
     files["faults_predict"]["model"] = folder / RESULT_FOLDERS["faults_train"]
-    results = {}
+    results: dict[str, Result] = {}
     for name, inputs in files.items():
         progress(_title(name), len(results) / len(files))
         results[name] = Result(runner.run(ANALYSES[name], inputs, seed=seed, lang=lang))

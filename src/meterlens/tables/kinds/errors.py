@@ -178,7 +178,7 @@ def _marks(rows: Rows) -> dict[str, pl.Series]:
     return marks
 
 
-def _kinds_of_reading(rows: Rows) -> tuple[list[Cells], pl.Series]:
+def _kinds_of_reading(rows: Rows) -> tuple[Sequence[Cells], pl.Series]:
     """Return the distinct ways in which the rows say what was read, and each row's among them."""
     columns = {name: rows.cells(name) for name in POINT if rows.has(name)}
     columns |= {name: rows.code(name) for name in ("quantity", "element") if rows.has(name)}

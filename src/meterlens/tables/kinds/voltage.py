@@ -20,7 +20,7 @@ DAY = 1440
 # Systems write 0 or a row of nines for no reading, and an unwired phase floats at a few volts.
 LOWEST, HIGHEST = 30, 900
 PHASES = pl.Enum(["A", "B", "C"])
-CHANNEL = pl.Schema({"meter_id": pl.String, "phase": PHASES})
+CHANNEL = pl.Schema({"meter_id": pl.String(), "phase": PHASES})
 PHASE_COLUMNS = {"volts_a": "A", "volts_b": "B", "volts_c": "C"}
 RARE = 0.05  # a meter's rate is that of nearly all its readings
 
