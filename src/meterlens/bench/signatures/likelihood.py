@@ -5,6 +5,9 @@ it would anywhere.
 """
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+from math import prod
 
 import numpy as np
 
@@ -47,56 +50,62 @@ def tabulate(
     cell: Array,
     bins: int,
 ) -> Tables:
-    """Tabulate the tests whose `cell` (spell × bins + bin) is not negative."""
+    """Tabulate the tests whose `cell` (spell × bins + bin, in rising order) is not negative."""
     count = cell.max() // bins + 1
-    sizes, spikes = ladder(resolution.scatter_ratio), ladder(resolution.spike_ratio, SMALLEST_SPIKE)
-    shapes = [
-        (len(faults), len(resolution.nodes)),
-        (len(faults), len(resolution.shared), len(sizes)),
-        (len(NOISE_STEPS),),
-        (len(resolution.rates), len(faults), 3, len(spikes)),
-    ]
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
-    kernel = _spike_kernel(resolution, len(faults), ends[2])
-    total, strongest = np.zeros((count * bins, ends[3]), np.float32), np.zeros(count, np.float32)
+    ends = np.cumsum([np.prod(shape) for shape in _shapes(resolution, len(faults))])
+    total, strongest = np.zeros((count * bins, ends[-1]), np.float32), np.zeros(count, np.float32)
     for meters in explained:
         cells = cell[meters.cohort.rows]
         chosen = np.flatnonzero(cells >= 0)
         if not len(chosen):
             continue
         families = _families(meters.cohort, faults, spread, resolution)
-        for rows in np.array_split(chosen, len(chosen) * ends[3] // BLOCK + 1):
-            logs = _log_ratios(meters, rows, families, kernel, resolution)
-            distinct, number = np.unique(cells[rows], return_inverse=True)
-            total[distinct] += group_sums(logs, number, len(distinct))
-            np.maximum.at(strongest, cells[rows] // bins, logs.max(axis=1, initial=0))
-    steady, scatter, noise, hits = (
-        table.reshape(count, bins, *shape)
-        for table, shape in zip(np.split(total, ends[:3], axis=1), shapes, strict=True)
-    )
-    return Tables(steady, scatter, hits, noise, strongest)
+        for rows in np.array_split(chosen, len(chosen) * ends[-1] // BLOCK + 1):
+            logs = _log_ratios(meters, rows, families, resolution, len(faults))
+            heads = np.diff(cells[rows], prepend=-1) > 0
+            total[cells[rows[heads]]] += group_sums(logs.T, np.cumsum(heads) - 1, heads.sum())
+            np.maximum.at(strongest, cells[rows] // bins, logs[: ends[1]].max(axis=0))
+    tables = zip(np.split(total, ends[:-1], axis=1), _shapes(resolution, len(faults)), strict=True)
+    steady, scatter, noise, spikes = (table.reshape(count, bins, *shape) for table, shape in tables)
+    return Tables(steady, scatter, spikes, noise, strongest)
+
+
+@cache
+def _shapes(resolution: Resolution, shapes: int) -> list[tuple[int, ...]]:
+    """Return the dimensions of one test's steady, scatter, noise and spike tables."""
+    spikes = len(ladder(resolution.spike_ratio, SMALLEST_SPIKE))
+    return [
+        (shapes, len(resolution.nodes)),
+        (shapes, len(resolution.shared), len(ladder(resolution.scatter_ratio))),
+        (len(NOISE_STEPS),),
+        (len(resolution.rates), shapes, 3, spikes),
+    ]
 
 
 def _log_ratios(
-    meters: Meters, rows: Array, families: list[Family], kernel: Array, resolution: Resolution
+    meters: Meters, rows: Array, families: list[Family], resolution: Resolution, shapes: int
 ) -> Array:
-    """Return tests × faults."""
-    ratios = log_densities(
-        families, meters.cohort.scores.take(rows, axis=0), meters.log_scale[rows]
-    )
+    """Return faults × tests."""
+    dimensions = _shapes(resolution, shapes)
+    steady, scatter, direct, every = accumulate(map(prod, dimensions))
+    scores = meters.cohort.scores.take(rows, axis=0)
+    ratios = log_densities(families, scores, meters.log_scale[rows])
     np.exp(np.clip(ratios, FAINTEST, STRONGEST, out=ratios), out=ratios)
-    (direct, spikes), rates = kernel.shape, resolution.rates
     ratios, twins = ratios[:direct], ratios[direct:]
     ratios[: len(twins)] += np.float32(resolution.twins) * (twins - ratios[: len(twins)])
     ratios += meters.odd[rows]
-    hits = kernel.T @ ratios
-    logs = np.empty((direct + len(rates) * spikes, len(rows)), np.float32)
+
+    one_way, erratic = _spike_kernels(resolution)
+    ordered = one_way @ ratios[:steady].reshape(*dimensions[0], -1)
+    unordered = erratic @ ratios[steady:scatter].reshape(*dimensions[1], -1)[:, 0]
+    hits = np.concatenate([ordered, unordered], axis=1).reshape(-1, len(rows))
+    logs = np.empty((every, len(rows)), np.float32)
     np.log(ratios, out=logs[:direct])
-    for part, rate in zip(logs[direct:].reshape(len(rates), spikes, -1), rates, strict=True):
+    for part, rate in zip(logs[direct:].reshape(-1, *hits.shape), resolution.rates, strict=True):
         np.multiply(hits, rate, out=part)
         part += 1 - rate
         np.log(part, out=part)
-    return logs.T
+    return logs
 
 
 def _families(cohort: Cohort, faults: Array, spread: float, resolution: Resolution) -> list[Family]:
@@ -120,22 +129,17 @@ def _families(cohort: Cohort, faults: Array, spread: float, resolution: Resoluti
     return families
 
 
-def _spike_kernel(resolution: Resolution, shapes: int, columns: int) -> Array:
-    """Return the mixtures of steady and scattered faults that one hit may be."""
-    nodes, sizes = resolution.nodes, ladder(resolution.scatter_ratio)
-    spikes = ladder(resolution.spike_ratio, SMALLEST_SPIKE)
+@cache
+def _spike_kernels(resolution: Resolution) -> tuple[Array, Array]:
+    """Return one hit as a mixture of steady faults (up, then down), and of scattered ones."""
+    spikes = ladder(resolution.spike_ratio, SMALLEST_SPIKE)[:, None]
     width = max(SPIKE_SPREAD, 0.45 * np.log(resolution.spike_ratio))
 
-    def near(values: Array) -> Array:
-        weights = np.exp(-0.5 * (np.log(np.maximum(values, 1e-9)[:, None] / spikes) / width) ** 2)
+    def near(sizes: Array) -> Array:
+        weights = np.exp(-0.5 * (np.log(np.maximum(sizes, 1e-9) / spikes) / width) ** 2)
         weights[weights < 1e-4] = 0
-        return weights / weights.sum(axis=0)
+        return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
-    up = (1 - OTHER_WAY) * near(nodes) + OTHER_WAY * near(-nodes)
-    kernel = np.zeros((columns, shapes, 3, len(spikes)), np.float32)
-    for shape in range(shapes):
-        steady = slice(shape * len(nodes), (shape + 1) * len(nodes))
-        kernel[steady, shape, 0], kernel[steady, shape, 1] = up, up[::-1]
-        start = shapes * len(nodes) + shape * len(resolution.shared) * len(sizes)
-        kernel[start : start + len(sizes), shape, 2] = near(sizes * 1.4)
-    return kernel.reshape(columns, -1)
+    up = (1 - OTHER_WAY) * near(resolution.nodes) + OTHER_WAY * near(-resolution.nodes)
+    # An erratic hit spoils about half the readings, so its size is √2 times its deviation.
+    return np.vstack([up, up[:, ::-1]]), near(np.sqrt(2) * ladder(resolution.scatter_ratio))
