@@ -1,16 +1,27 @@
 """Score the topology methods on simulated areas, and print the tables of docs/topology.md.
 
 python benchmarks/accuracy_topology.py [accuracy|published|calibration|recuts] [--seeds N]
+python benchmarks/accuracy_topology.py --real FOLDER
+
+FOLDER holds real readings: ledger.csv, voltage.xlsx, and truth.csv with each meter's true_area.
 """
 
 import argparse
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 import meterlens
+from meterlens.core.context import Context
+from meterlens.core.data import Voltage
 from meterlens.simulate.scenario import Scenario
 from meterlens.simulate.topology import ENERGY_ONLY, FIELD, HARSH, PAPER, simulate
+from meterlens.tables.load import load
+from meterlens.topology.analysis import analyse
+from meterlens.topology.spec import TOPOLOGY
 
 KINDS = {"field": FIELD, "harsh": HARSH, "paper": PAPER}
 MORE_KINDS = {
@@ -111,11 +122,48 @@ def recuts(seeds: int) -> pl.DataFrame:
     )
 
 
+def real(folder: Path, seeds: int) -> pl.DataFrame:
+    """Move up to five households to a wrong transformer, in stretches of the real readings."""
+    data = load(
+        TOPOLOGY, {"ledger": folder / "ledger.csv", "voltage": folder / "voltage.xlsx"}
+    ).data
+    truth = pl.read_csv(folder / "truth.csv", infer_schema=False).select("meter_id", "true_area")
+    ledger = data.ledger.join(truth, "meter_id", "left", maintain_order="left")
+    areas, households = ledger["area_id"].unique().sort(), truth["meter_id"].to_numpy()
+    context = Context("evidence", options={each.name: each.default for each in TOPOLOGY.options})
+    random, rows = np.random.default_rng(0), []
+    for days in (data.voltage.days, 30, 7, 2):
+        for count in [0, 1, 3, 5] * seeds:
+            moved = pl.col("meter_id").is_in(random.choice(households, count, False).tolist())
+            next_door = pl.col("true_area").replace(areas, np.roll(areas, 1))
+            area = pl.when(moved).then(next_door).otherwise(pl.coalesce("true_area", "area_id"))
+            stretch = _days(data.voltage, int(random.integers(data.voltage.days - days + 1)), days)
+            planted = replace(data, ledger=ledger.with_columns(area_id=area), voltage=stretch)
+            said = {table.name: table.frame for table in analyse(planted, context).tables}
+            rows.append(said["customers"].join(truth, "meter_id").with_columns(days=days))
+    measures = {
+        "households": pl.len(),
+        "misplaced": WRONG.sum(),
+        "found and placed": (WRONG & FLAGGED & PLACED).sum(),
+        "false alarms": (FLAGGED & ~WRONG).sum(),
+    }
+    return pl.concat(rows).group_by("days", maintain_order=True).agg(**measures)
+
+
+def _days(voltage: Voltage, first: int, days: int) -> Voltage:
+    groups = []
+    for group in voltage.groups:
+        daily = group.volts.reshape(len(group.volts), voltage.days, -1)
+        groups.append(replace(group, volts=daily[:, first : first + days].reshape(len(daily), -1)))
+    return replace(voltage, days=days, groups=tuple(groups))
+
+
 def main() -> None:
     tables = {table.__name__: table for table in (accuracy, published, calibration, recuts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", nargs="?", choices=list(tables), default="accuracy")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--real", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
     with pl.Config(
         tbl_formatting="ASCII_MARKDOWN",
@@ -126,7 +174,8 @@ def main() -> None:
         tbl_width_chars=200,
         float_precision=3,
     ):
-        print(tables[arguments.table](arguments.seeds))
+        seeds = arguments.seeds
+        print(real(arguments.real, seeds) if arguments.real else tables[arguments.table](seeds))
 
 
 if __name__ == "__main__":

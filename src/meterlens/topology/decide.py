@@ -15,7 +15,7 @@ SUPPORT = 0.7  # log odds, about 2 to 1, from which evidence is worth a mention
 LINKED = np.log(0.004)  # prior odds of an area that only other errors give
 SAME_BOX = np.log(0.34)  # and that only a misplaced meter in the same box gives
 LEVEL_GAP = 3.0  # volts
-SURE_PHASE = 0.7
+SURE_PHASE = 0.9
 
 
 def decide(

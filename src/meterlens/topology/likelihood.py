@@ -21,7 +21,7 @@ MARGINAL_LOSS = 1.5  # times the mean loss: the part that grows with the square 
 CURVATURE_SD = 0.05
 ODD_LOSS_CHANCE, ODD_LOSS_SCALE = 0.25, 0.04
 SOLAR_CHANCE, LEAST_SOLAR = 0.3, 0.003  # of an area, once others show unmetered export; its share
-LEAST_SALES = 0.7  # of the sales on record; see `Likelihood._level`
+LEAST_SALES = 0.6  # of supply; see `Likelihood._level`
 OUTLIER_Z = 3.0
 
 
@@ -104,7 +104,6 @@ class Likelihood:
         doubt = 1 - level @ smooth[0] + np.array([0, export**2 * (1 - solar @ smooth[1])])
         self.usual, self.usual_sd = norms.loss, np.sqrt(norms.loss_sd**2 + np.maximum(doubt, 0))
         self.solar_chance = SOLAR_CHANCE * bool(balance.sun.any())
-        self.least_sales = LEAST_SALES * float(np.clip(1 - lost / scale, 1e-3, 1))
         self.rates = self.gauges @ use.T
 
     def shape(self, loss: Floats) -> Floats:
@@ -133,7 +132,7 @@ class Likelihood:
         odd = heavy_density(plain, ODD_LOSS_SCALE, 1)
         # With no customers, loss equals supply: a perfect fit that explains nothing. The Jacobian
         # from sales to supply says so, and matters only once most of the sales are gone.
-        emptied = np.log(np.clip((1 - rates[0]) / self.least_sales, 1e-3, 1))
+        emptied = np.log(np.clip((1 - rates[0]) / LEAST_SALES, 1e-4, 1))
         return np.log(usual + ODD_LOSS_CHANCE * (odd - usual)) + len(self.loss) * emptied
 
     def fit(self, state: Flags) -> Fit:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meterlens.topology.arrays import MAD_TO_SD, Flags, Floats, Ints, heavy_density, power
-from meterlens.topology.voltage.match import match_area
+from meterlens.topology.voltage.match import Rows, match_area
 from meterlens.topology.voltage.panel import Panel
 from meterlens.topology.voltage.phase import phase_chances
 from meterlens.topology.voltage.supply import Following, Local, Supply, following, local_part
@@ -81,7 +81,9 @@ def _compare_area(hearing: Hearing, local: Local, case: Case) -> Columns:
     samples = INDEPENDENT * (panel.step / 60) ** 0.5 * panel.samples
     references = np.searchsorted(real, case.references)
     heads = hearing.heads[row]
-    match = match_area(curves, meter, samples * seen, seen, references, heads[references])
+    match = match_area(
+        curves, Rows(meter, heads, panel.cut[row] != 0, seen, samples * seen), references
+    )
     decoy = np.arange(len(row)) >= len(real)
     result: Columns = {
         "row": row,

@@ -17,6 +17,19 @@ NO_MATCH = -1e4
 
 
 @dataclass(frozen=True)
+class Rows:
+    """What is known of each curve."""
+
+    meter: Ints
+    head: Flags
+    side: Flags
+    """Whether it is one side of a suspected move."""
+    seen: Floats
+    samples: Floats
+    """The number of independent readings."""
+
+
+@dataclass(frozen=True)
 class Match:
     gain: Floats
     transformer_gain: Floats
@@ -27,26 +40,29 @@ class Match:
     """The most similar reference."""
 
 
-def match_area(
-    curves: Floats, meter: Ints, samples: Floats, seen: Floats, references: Ints, heads: Flags
-) -> Match:
+def match_area(curves: Floats, rows: Rows, references: Ints) -> Match:
     """Compare every curve with patterns made of the `references` among them.
 
-    No curve is compared with its own meter's channels. `samples` is the number of independent
-    readings of each curve, and `heads` marks the references that are the transformer's.
+    No curve is compared with its own meter's channels. No side of a suspected move is compared
+    with a meter that may have moved with it.
     """
+    meter, heads, seen = rows.meter, rows.head[references], rows.seen
     products = curves @ curves[references].T
     among = products[references]
     weights, centre = _patterns(among, heads)
     same = meter[:, None] == meter[references]
+    same |= rows.side[:, None] & np.isin(meter[references], meter[rows.side]) & ~heads
     own = same.astype(np.float32)
     reach = among @ weights
     held = own @ (weights * (2 * reach - weights * np.diag(among)[:, None]))
+    if rows.side.any():  # many are left out at once, and their products with each other matter
+        gone = weights * own[rows.side.argmax(), :, None]
+        held[rows.side] = (gone * (2 * reach - among @ gone)).sum(0)
     total = np.maximum(weights.sum(0) - own @ weights, 1e-9)
     shared = np.where(same, 0, products) @ weights / total
     size = np.maximum(((weights * reach).sum(0) - held) / total**2, 1e-6) * seen[:, None]
 
-    whole, count = power(curves)[:, None] + 1e-6, samples[:, None]
+    whole, count = power(curves)[:, None] + 1e-6, rows.samples[:, None]
     stiffness = whole / (count * SLOPE_SD**2)
     slope = np.maximum((shared + stiffness) / (size + stiffness), 0)
     left = np.maximum(1 - slope * (2 * shared - slope * size) / whole, 1e-3)

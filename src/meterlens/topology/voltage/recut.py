@@ -14,7 +14,8 @@ MATE_LIKENESS = 0.6
 LEAST_Z = 3.0
 WEAKER_SIDE = 0.5  # of the other side's tie to the area
 LEVEL_STEP, LEVEL_Z = 1.5, 6.0  # in units of the usual local swing, and its z score
-OUTSIDE_DOUBT, REFUSAL = 4.0, 2.0  # log odds
+UNCLAIMED, CLEAR_ODDS = 4.0, 2.0  # log odds
+FLAT_REFUSAL = 8.5
 LEAST_ODDS = 5.5  # log odds of two areas against the best one for both sides
 SAME_RECUT = 3  # days within which moves between the same areas are taken for one
 
@@ -61,18 +62,20 @@ def _best_step(values: Floats, seen: Flags) -> tuple[Ints, Floats, Floats, Float
     return best[1] + 1, z, early[best], late[best]
 
 
-def first_side(early: Floats, late: Floats) -> int | None:
+def first_side(early: Floats, late: Floats, home: int) -> int | None:
     """Return the early side's area, as a position in the odds, if the sides differ.
 
-    The last position stands for no area of the data. A change of load can look like that, so it
-    must win by more.
+    The last position stands for no area of the data. A change of load can look like that, so a
+    side that no area clearly claims counts against the move.
     """
-    doubt = np.append(np.zeros(len(early) - 1), OUTSIDE_DOUBT)
-    lead = (early - doubt).max() + (late - doubt).max() - (early + late - doubt).max()
     first, last = int(early.argmax()), int(late.argmax())
+    if min(early[home], late[home]) < -FLAT_REFUSAL and max(early[home], late[home]) > -CLEAR_ODDS:
+        return home if early[home] > late[home] else first
+    claims = [odds if odds > CLEAR_ODDS else -UNCLAIMED for odds in (early[first], late[last])]
+    lead = sum(claims) - max((early + late)[:-1].max(), -UNCLAIMED)
     # Among many areas, a short side matches one by chance: each side must also refuse the other's.
-    refused = max((late - doubt)[first], (early - doubt)[last]) <= -REFUSAL
-    return first if lead > LEAST_ODDS and refused else None
+    crossed = [odds[area] for odds, area in ((late, first), (early, last)) if area < len(odds) - 1]
+    return first if lead > LEAST_ODDS and max(crossed, default=0) < -CLEAR_ODDS else None
 
 
 def agreed_days(day: Ints, pair: Ints) -> Ints:

@@ -88,7 +88,7 @@ def study_group(group: Group) -> Studied:
         mine = unit[rows]
         among = mine @ mine.T
         day[rows] = suspect_days(local.curves[rows], among, group.heads[rows], group.panel.days)
-        centres, fit[rows] = _clusters(mine, among, steady[rows] & (day[rows] == 0))
+        centres, fit[rows] = _clusters(mine, among, steady[rows])
         parts.append(centres)
     first = np.cumsum([0, *(len(centres) for centres in parts[:-1])])
     levels = np.array([np.median(local.level[rows]) for rows in members])

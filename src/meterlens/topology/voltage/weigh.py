@@ -70,8 +70,7 @@ def _hearings(
 ) -> Iterator[Hearing]:
     panel, count = survey.panel, len(network.areas)
     home, heads = network.home[panel.meter], network.is_transformer[panel.meter]
-    changing = np.isin(panel.meter, panel.meter[panel.cut != 0])
-    fit = (~contested[panel.meter] | network.visited[panel.meter]) & ~changing
+    fit = ~contested[panel.meter] | network.visited[panel.meter]
     edges = np.searchsorted(panel.meter, np.arange(network.size + 1))
     start, length = edges[pairs[:, 0]], np.diff(edges)[pairs[:, 0]]
     asked = np.repeat(start - length.cumsum() + length, length) + np.arange(length.sum())
@@ -134,12 +133,13 @@ def _contested(network: Network, results: list[Columns]) -> tuple[Flags, Flags]:
     rows = _by_meter(joined(results), len(network.areas))
     rows = {name: values[rows["side"] == 0] for name, values in rows.items()}
     contested, beaten = np.zeros((2, network.size), bool)
-    for name, share in (("gain", RIVAL_SHARE), ("transformer_gain", RIVAL_SHARE)):
+    for name in ("gain", "transformer_gain"):
         gain = np.append(rows[name], np.nan)
         own, rival = gain[np.array(_own_and_rival(network, rows, np.nan_to_num(rows[name])))]
-        contested |= (rival > CLEAR_GAIN) & (rival > share * own)
+        contested |= (rival > CLEAR_GAIN) & (rival > RIVAL_SHARE * own)
         beaten |= rival > np.maximum(own, 0) + CLEAR_GAIN
-    return contested, beaten
+    # The claim may come from its own misplaced neighbours. The transformers, compared last, know.
+    return contested & ~(own > rival + CLEAR_GAIN), beaten
 
 
 def _transformer_lead(network: Network, rows: Columns) -> Floats:
@@ -167,7 +167,7 @@ def _evidence(network: Network, rows: Columns, panel: Panel) -> VoltageEvidence:
         areas = np.append(rows["area"][mine][::3], NOWHERE)
         # A step spoils the whole curve's match, even if it is only a meter that was replaced.
         odds[mine][1::3] = np.where(late > 0, np.maximum(whole, late), whole)[:-1]
-        first = first_side(early, late)
+        first = first_side(early, late, int((areas == network.home[meter]).argmax()))
         if first is not None and network.home[meter] in (areas[first], areas[late.argmax()]):
             since[meter], before[meter] = panel.first_day + day[meter], areas[first]
             after[meter] = areas[late.argmax()]
