@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from meterlens import InputError
 from tests.tables import exports
 from tests.tables.exports import START, assert_same_energy, left_out, read, rows_of, workbook
 
@@ -76,6 +77,12 @@ def test_a_column_for_each_day():
 )
 def test_frozen_registers_make_no_spike(reads, expected):
     np.testing.assert_array_equal(one_meter(PAP_R=reads).data.energy.forward[0], expected)
+
+
+@pytest.mark.parametrize("columns", [{"PAP_R": [5]}, {"PAP_R": [None, None], "RAP_R": [1, 2]}])
+def test_registers_that_give_no_days_use_are_refused(columns):
+    with pytest.raises(InputError, match="no day's forward energy"):
+        one_meter(**columns)
 
 
 def test_a_zero_read_between_start_and_end_registers():

@@ -140,6 +140,7 @@ def test_cells_formatted_as_per_cent(tmp_path):
         ({"error": [0.1, 0.1, 0.13]}, 0.11, []),
         ({"误差1": [1.0], "误差2": [1.1]}, 1.05, []),
         ({"error": [0.1, 5.0], "attempt": [2, 1]}, 0.1, [5.0]),
+        ({"error": [0.1], "attempt": [None]}, 0.1, []),
         ({"error": [-999, 0.2]}, 0.2, [None]),
         ({"error": [5.0, 0.1], "tested_at": [NOON, NOON + timedelta(minutes=30)]}, 0.1, [5.0]),
         ({"error": [5.0, 0.1], "attempt": [1, 2], "position": ["1", "2"]}, 0.1, [5.0]),

@@ -46,7 +46,7 @@ def _settle_slice(
     frame = readings[rows[order]].with_columns(test=(key >> 16).astype(np.uint32))
     meter = runs["meter"].to_numpy()[run]
     doubtful = meter[1:][key[1:] == key[:-1]]
-    if "attempt" in frame:
+    if "attempt" in frame and frame["attempt"].count():
         doubtful = np.append(
             doubtful, meter[(frame["attempt"] > frame["attempt"].min()).fill_null(False).to_numpy()]
         )

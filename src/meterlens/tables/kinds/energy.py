@@ -7,6 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from meterlens.core.data import Data, Energy
+from meterlens.core.message import Message
+from meterlens.core.problems import InputError
 from meterlens.tables import limits
 from meterlens.tables.kinds import registers
 from meterlens.tables.kinds.period import main_period
@@ -65,10 +67,12 @@ class EnergyReader(Reader):
         self._leave_out_days("repeated", frame.filter(~is_last))
         frame = frame.filter(is_last)
         forward, reverse = (self._use(frame, names, meter_ids) for names in (FORWARD, REVERSE))
+        if forward.is_empty():
+            raise InputError(Message("tables.problem.no_use", file=self.source))
         spans = pl.concat([forward, reverse]).select(
             first=(pl.col("day") - pl.col("days") + 1).min(), last=pl.col("day").max()
         )
-        first, last = spans.row(0) if forward.height else (frame["day"][0],) * 2
+        first, last = spans.row(0)
         shape = meter_ids.len(), last - first + 1
         limits.check("matrix_cells", shape[0] * shape[1], self.source)
         return Energy(
