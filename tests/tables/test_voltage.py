@@ -77,6 +77,11 @@ def test_stamps_a_little_off_the_hour(seconds):
     same_as_clean(CLEAN.with_columns(pl.col("time") + timedelta(seconds=seconds)))
 
 
+def test_a_date_that_stands_for_none_is_no_date():
+    odd = CLEAN[:1].with_columns(time=datetime(9999, 12, 31))
+    assert left_out(same_as_clean(pl.concat([CLEAN, odd]))) == {"bad_date": 1}
+
+
 def test_zeros_copies_and_a_reset_clock_are_counted():
     odd = pl.concat(
         [

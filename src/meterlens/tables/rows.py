@@ -128,8 +128,9 @@ class Rows:
             whole = pl.when(hour.dt.year() > 1900).then(hour)
             joined = pl.coalesce(whole, day.dt.truncate("1d") + (hour - times.NO_DAY), day)
             values = pl.DataFrame({"day": values, "hour": hours}).select(joined).to_series()
-        if (earliest := values.min()) and earliest.year <= 1900:  # type: ignore[union-attr]
-            values = values.set((values.dt.year() <= 1900).fill_null(False), None)
+        # A time with no day, or a date such as 9999-12-31 that stands for none, is no moment.
+        if not (plausible := values.is_between(*times.PLAUSIBLE, closed="none")).all():
+            values = values.set(~plausible.fill_null(True), None)
         self.account(name, values, "date", required)
         return values
 

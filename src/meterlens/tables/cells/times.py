@@ -11,6 +11,7 @@ from meterlens.tables.reading import DATE_ORDERS
 TIME = pl.Datetime("us")
 # Excel's day for a time that has no date.
 NO_DAY = datetime(1899, 12, 31)
+PLAUSIBLE = datetime(1901, 1, 1), datetime(2200, 1, 1)
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PARTS = (

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from meterlens.core.parallel import on_cores
 from meterlens.tables.kinds.error_values import DECIMALS
 from meterlens.tables.kinds.reader import Reader
 
-SLICE_ROWS = 1 << 20
+SLICE_ROWS = 1 << 18
 # Readings of one point this close in time are repeats of one measurement, not a retest.
 REPEAT_WITHIN = timedelta(minutes=2)
 
@@ -24,11 +25,14 @@ def settle(
     # Slices of whole meters keep the working memory small.
     meter, ends = runs["meter"].to_numpy(), runs["size"].to_numpy().cumsum()
     cuts = np.searchsorted(meter, meter[np.searchsorted(ends, np.arange(0, ends[-1], SLICE_ROWS))])
+    slices = (
+        runs[first:last] for first, last in pairwise([*np.unique(cuts).tolist(), runs.height])
+    )
+    settled = on_cores(
+        lambda part: _settle_slice(readings, part, tests, reader), slices, processes=False
+    )
     return pl.concat(
-        _settle_slice(readings, runs[first:last], tests, reader).select(
-            "test", "point", "error", "superseded", *limits
-        )
-        for first, last in pairwise([*np.unique(cuts).tolist(), runs.height])
+        frame.select("test", "point", "error", "superseded", *limits) for frame in settled
     )
 
 
