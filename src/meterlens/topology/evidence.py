@@ -58,7 +58,7 @@ def _add_energy(choices: Choices, accounts: Accounts, context: Context) -> None:
         accounts.weigh(accounts.areas, learn=number < ROUNDS - 1)
     choices.recut[accounts.find_steps()] = True
     choices.energy[choices.recut[choices.meter]] = 0
-    for number in range(ROUNDS if choices.recut.any() else 0):
+    for number in range(ROUNDS - 1 if choices.recut.any() else 0):
         _widen(choices, accounts, choices.recut, search=number > 0)
         touched = np.intersect1d(accounts.areas, choices.area[choices.recut[choices.meter]])
         accounts.weigh(touched, learn=False)

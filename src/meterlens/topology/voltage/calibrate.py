@@ -16,6 +16,7 @@ STIFFNESS = np.array([0.5, 2.0, 2.0, 4.0, 2.0, 4.0])
 STRANGERS = 0.05  # among recorded members
 WRONG_CLOCK = 0.4  # of the odds against a channel whose clock, not its area, may spoil the match
 SHORT_SIDE = 0.15  # of a curve: a side is judged more leniently, but below this trusted less
+MOST_AGAINST_SIDE = 6.0  # a few quiet days match nothing, wherever the meter is
 MOST_EXAMPLES = 20_000
 
 
@@ -38,6 +39,7 @@ def membership_odds(rows: Columns, members: Flags) -> Floats:
         curvature = (x.T * (trust * chance * (1 - chance))) @ x + np.diag(STIFFNESS)
         slopes += np.clip(np.linalg.solve(curvature, gradient), -0.5, 0.5)
     odds = features @ slopes * np.minimum(rows["span"] / SHORT_SIDE, 1)
+    odds = np.where(rows["side"] == 0, odds, np.maximum(odds, -MOST_AGAINST_SIDE))
     odds[~compared] = 0  # the area has no other meter to compare with
     return np.where(rows["steady"] | (odds > 0), odds, odds * WRONG_CLOCK)
 
