@@ -8,6 +8,7 @@ from itertools import pairwise, product
 from typing import Any
 
 import polars as pl
+from markdown_table import print_table
 
 import meterlens
 from meterlens.simulate.bench import MONTH, PAPER, SOUND, simulate
@@ -121,17 +122,7 @@ def main() -> None:
     parser.add_argument("table", nargs="?", choices=list(tables), default="accuracy")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
-    with pl.Config(
-        tbl_formatting="ASCII_MARKDOWN",
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=200,
-        fmt_str_lengths=60,
-        float_precision=3,
-    ):
-        print(tables[arguments.table](arguments.seeds))
+    print_table(tables[arguments.table](arguments.seeds))
 
 
 if __name__ == "__main__":

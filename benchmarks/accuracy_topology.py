@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from markdown_table import print_table
 
 import meterlens
 from meterlens.core.context import Context
@@ -165,17 +166,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--real", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
-    with pl.Config(
-        tbl_formatting="ASCII_MARKDOWN",
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=200,
-        float_precision=3,
-    ):
-        seeds = arguments.seeds
-        print(real(arguments.real, seeds) if arguments.real else tables[arguments.table](seeds))
+    seeds = arguments.seeds
+    print_table(real(arguments.real, seeds) if arguments.real else tables[arguments.table](seeds))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
+from markdown_table import print_table
 
 
 def arguments(description, methods):
@@ -29,7 +30,4 @@ def by_yardstick(script, frames, result):
 
 def print_means(rows, *by):
     means = pl.DataFrame(rows).group_by(by, maintain_order=True).mean()
-    print(f"| {' | '.join(means.columns)} |\n{'|---' * means.width}|")
-    for row in means.rows():
-        print(f"| {' | '.join(x if isinstance(x, str) else f'{x:.4f}' for x in row)} |")
-    print()
+    print_table(means, decimals=4)

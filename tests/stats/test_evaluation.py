@@ -66,6 +66,7 @@ def record():
             "prefixed": noise.astype(str),
             "when": [f"2023-01-0{n + 1}" for n in noise],
             "ticket": np.arange(2000).astype(str),
+            "序号": np.arange(2000.0),
             "voltage": ["220V"] * 2000,
         }
     )
@@ -79,7 +80,7 @@ def test_leaks_are_left_out_and_named_and_honest_columns_stay(record):
         **dict.fromkeys(["part", "cost", "note"], "gives_away"),
         **dict.fromkeys(["处理人", "RepairCrew"], "afterwards"),
         "when": "date",
-        "ticket": "identifier",
+        **dict.fromkeys(["ticket", "序号"], "identifier"),
         "voltage": "constant",
     }
 

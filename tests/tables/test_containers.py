@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 import xlwt
 
-from meterlens import InputError, Reading
+from meterlens import InputError, Reading, rate_suppliers
 from meterlens.tables import limits
 from meterlens.tables.containers import text as text_container
 from tests.tables import exports
@@ -73,10 +73,25 @@ def test_quotes_and_line_breaks_in_cells_survive_block_ends(tmp_path, monkeypatc
     assert found["address"].to_list() == ledger["address"].to_list()
 
 
-def test_an_unclosed_quote_is_named_and_swallows_nothing(tmp_path):
-    path = text(tmp_path / "errors.csv", CLEAN.write_csv().replace(",林洋", ',"林洋', 1))
-    with pytest.raises(InputError, match=r"row 6.*quotation mark"):
-        read(errors=path)
+@pytest.mark.parametrize("slips", [1, 2])
+def test_an_unclosed_quote_swallows_nothing(tmp_path, slips):
+    same_as_clean(text(tmp_path / "e.csv", CLEAN.write_csv().replace(",林洋", ',"林洋', slips)))
+
+
+def test_a_table_that_runs_on_in_a_sheet_with_no_header(tmp_path):
+    same_as_clean(workbook(tmp_path / "e.xlsx", {"a": rows_of(CLEAN[:22]), "b": CLEAN[22:].rows()}))
+
+
+def test_a_sheet_for_each_manufacturer(tmp_path):
+    groups = CLEAN.partition_by("manufacturer", as_dict=True, include_key=False)
+    path = workbook(tmp_path / "e.xlsx", {name: rows_of(rows) for (name,), rows in groups.items()})
+    same_as_clean(path, Reading(columns={"@sheet": "manufacturer"}))
+
+
+def test_a_folder_may_hold_the_results_of_an_earlier_run(tmp_path):
+    CLEAN.write_csv(tmp_path / "errors.csv")
+    rate_suppliers(tmp_path).save(tmp_path / "out")
+    assert not same_as_clean(tmp_path).left_out
 
 
 def test_a_row_with_an_extra_cell_is_left_out_not_cut(tmp_path):

@@ -72,6 +72,7 @@ def test_a_column_for_each_day():
         ([5_000, 5_006, 0, 5_018], [6, 6, 6]),  # a zero read
         ([0, 5_000, 5_006, 5_012], [6, 6]),
         ([5_000, 5_006, None, 5_018], [6, 6, 6]),  # a missed day
+        ([0, 1_200, 1_350, 1_500], [150, 150]),
         ([0, 0, 0, 6], [0, 0, 6]),  # a new meter
     ],
 )
@@ -83,6 +84,58 @@ def test_frozen_registers_make_no_spike(reads, expected):
 def test_registers_that_give_no_days_use_are_refused(columns):
     with pytest.raises(InputError, match="no day's forward energy"):
         one_meter(**columns)
+
+
+def test_a_steady_loads_swap_for_a_somewhat_higher_register():
+    reads = np.cumsum([9_000, *[150, 160] * 4, 1_200, 150])
+    assert np.nanmax(one_meter(PAP_R=reads).data.energy.forward) == 160
+
+
+def test_a_row_for_each_direction_and_tariff():
+    rows = [
+        CLEAN.with_columns(pl.col("kwh") * share, 电能类型=pl.lit(direction), 费率=pl.lit(tariff))
+        for direction, tariff, share in [
+            ("正向有功", "总", 1),
+            ("正向有功", "峰", 0.4),
+            ("反向有功", "总", 0.5),
+        ]
+    ]
+    found = read(energy=pl.concat(rows)).data.energy
+    assert_same_energy(found, read(energy=CLEAN).data.energy)
+    np.testing.assert_array_equal(found.reverse, found.forward / 2)
+
+
+@pytest.mark.parametrize("other", [{"kwh": 1.0}, {"date": pl.col("date") + timedelta(hours=12)}])
+def test_several_figures_a_day_are_refused(other):
+    timed = CLEAN.cast({"date": pl.Datetime})
+    with pytest.raises(InputError, match="several figures"):
+        read(energy=pl.concat([timed, timed.with_columns(**other)]))
+
+
+def test_daily_figures_under_a_registers_header():
+    found = read(energy=CLEAN.rename({"kwh": "正向有功总(kWh)"})).data.energy
+    assert_same_energy(found, read(energy=CLEAN).data.energy)
+
+
+def test_a_file_for_each_day(tmp_path):
+    for (day,), rows in CLEAN.partition_by("date", as_dict=True, include_key=False).items():
+        rows.write_csv(tmp_path / f"日电量{day:%Y%m%d}.csv")
+    assert_same_energy(read(energy=tmp_path).data.energy, read(energy=CLEAN).data.energy)
+
+
+@pytest.mark.parametrize("columns", [{"倍率": "400/5"}, {"倍率": "80倍"}, {"CT": "200/5", "PT": 2}])
+def test_multipliers_as_people_write_them(columns):
+    assert one_meter(PAP_R=[1, 2], **columns).data.energy.forward.tolist() == [[80]]
+
+
+def test_a_transformer_without_its_multiplier_gives_no_supply():
+    meters = [f"1{number:02}" for number in range(12)]
+    ledger = pl.DataFrame(
+        {"meter_id": meters, "area_id": "T", "role": ["transformer"] + ["customer"] * 11}
+    )
+    loaded = read(ledger=ledger, energy=ledger.select("meter_id", date=START, kwh=5.0))
+    assert left_out(loaded) == {"unmultiplied": 1}
+    assert np.isnan(loaded.data.energy.forward[:, 0]).tolist() == [True] + [False] * 11
 
 
 def test_a_zero_read_between_start_and_end_registers():

@@ -141,6 +141,9 @@ def test_cells_formatted_as_per_cent(tmp_path):
         ({"误差1": [1.0], "误差2": [1.1]}, 1.05, []),
         ({"error": [0.1, 5.0], "attempt": [2, 1]}, 0.1, [5.0]),
         ({"error": [0.1], "attempt": [None]}, 0.1, []),
+        ({"error": ["1.4*"]}, 1.4, []),
+        ({"error": ["0.1;2.5"]}, 1.3, []),
+        ({"error": ["0.1 -2.5"]}, -1.2, []),
         ({"error": [-999, 0.2]}, 0.2, [None]),
         ({"error": [5.0, 0.1], "tested_at": [NOON, NOON + timedelta(minutes=30)]}, 0.1, [5.0]),
         ({"error": [5.0, 0.1], "attempt": [1, 2], "position": ["1", "2"]}, 0.1, [5.0]),
@@ -192,6 +195,38 @@ def test_first_and_return_tests_in_separate_files(tmp_path, names, dated):
         (frame if dated else frame.drop("tested_at")).write_csv(tmp_path / f"{name}.csv")
     stages = read(needs=("stage",), errors=tmp_path).data.errors.tests["stage"]
     assert dict(stages.value_counts().rows()) == {"first": 12, "return": 10}
+
+
+def test_dates_outrank_a_files_name(tmp_path):
+    later = CLEAN.with_columns(pl.col("tested_at") + timedelta(days=2000))
+    pl.concat([CLEAN, later]).write_csv(tmp_path / "拆回表历次误差.csv")
+    stages = read(needs=("stage",), errors=tmp_path).data.errors.tests["stage"]
+    assert dict(stages.value_counts().rows()) == {"first": 12, "return": 12}
+
+
+def test_other_measurements_are_never_averaged_in(tmp_path):
+    other = CLEAN.with_columns(error=0.0)
+
+    def both(column, ours, theirs):
+        marked = (
+            frame.with_columns(pl.lit(word).alias(column))
+            for frame, word in ((CLEAN, ours), (other, theirs))
+        )
+        return pl.concat(marked)
+
+    same_as_clean(errors=both("检定项目", "基本误差", "标准偏差"))
+    with pytest.raises(InputError, match=r"column 种类 \(甲, 乙\)"):
+        read(errors=both("种类", "甲", "乙"))
+    path = workbook(tmp_path / "e.xlsx", {"正向有功": rows_of(CLEAN), "正向无功": rows_of(other)})
+    found = read(errors=path).data.errors.matrix()
+    assert found[:, :4].tolist() == read(errors=CLEAN).data.errors.matrix().tolist()
+
+
+def test_a_sheet_for_each_unit_is_not_taken_for_one_unit(tmp_path):
+    units = CLEAN.partition_by("unit", as_dict=True, include_key=False)
+    path = workbook(tmp_path / "e.xlsx", {name: rows_of(rows) for (name,), rows in units.items()})
+    with pytest.raises(InputError, match="@sheet=unit"):
+        read(needs=("position",), errors=path)
 
 
 def test_stages_are_not_guessed():

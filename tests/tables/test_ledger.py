@@ -3,7 +3,7 @@ import pytest
 
 from meterlens import InputError, Reading
 from tests.tables import exports
-from tests.tables.exports import left_out, notes, read, text
+from tests.tables.exports import left_out, notes, read, rows_of, text, workbook
 
 
 def roles(reading=None, **columns):
@@ -52,8 +52,31 @@ def test_an_unknown_role_is_named_and_can_be_mapped(tmp_path):
 
 
 def test_a_ledger_with_no_known_role_is_refused():
-    with pytest.raises(InputError, match=r"(?s)no meter a customer.*甲"):
+    with pytest.raises(InputError, match=r"(?s)no known role.*甲"):
         roles(用户类型=["甲", None])
+
+
+@pytest.mark.parametrize("columns", [{"是否考核表": ["是", "否"]}, {"用户类型": ["考核表", None]}])
+def test_only_transformers_are_marked(columns):
+    assert roles(**columns)[0] == ["transformer", "customer"]
+
+
+def test_the_area_as_a_sheets_name_or_a_merged_cell(tmp_path):
+    rows = rows_of(exports.ledger().drop("area_id"))
+    sheets = {"T1": rows[:3], "T2": [rows[0], *rows[3:]], "SQL": [["select 1"]]}
+    merged = [
+        [area, *row] for area, row in zip(["台区编号", "T1", None, "T2", None], rows, strict=True)
+    ]
+    for path in (
+        workbook(tmp_path / "a.xlsx", sheets),
+        workbook(tmp_path / "b.xlsx", {"a": merged}, [(1, 0, 2, 0), (3, 0, 4, 0)]),
+    ):
+        assert read(ledger=path).data.ledger["area_id"].to_list() == ["T1", "T1", "T2", "T2"]
+
+
+def test_a_verdict_is_the_area_found_not_the_area_on_record():
+    table = pl.DataFrame({"电表编号": ["1", "2"], "台区编号": "T1", "实际台区": ["T2", None]})
+    assert read(topology_verdicts=table).data.verdicts.rows() == [("1", "T2", None)]
 
 
 def test_an_unknown_header_is_named_with_the_line_to_write():

@@ -37,9 +37,9 @@ AWKWARD = {
     "no transformers": {name: table.filter(~HEAD) for name, table in SCENARIO.inputs.items()},
     "only transformers read": {"energy": ENERGY.filter(HEAD), "voltage": VOLTAGE.filter(HEAD)},
     "one meter read": {"energy": ENERGY.filter(ONE), "voltage": VOLTAGE.filter(ONE)},
-    "only the unlisted read": {
-        "energy": ENERGY.filter(UNLISTED),
-        "voltage": VOLTAGE.filter(UNLISTED),
+    "no listed customer read": {
+        "energy": ENERGY.filter(UNLISTED | HEAD),
+        "voltage": VOLTAGE.filter(UNLISTED | HEAD),
     },
     "no customer listed": {"ledger": LEDGER.filter(HEAD)},
     "mostly missing": {
@@ -130,3 +130,16 @@ def test_the_median_skips_gaps(values):
     known = [value for value in values if value is not None]
     median = known_median(np.array(values, float)[:, None])[0]
     assert median == pytest.approx(np.median(known) if known else np.nan, nan_ok=True)
+
+
+def test_readings_that_match_no_ledger_row_are_refused():
+    with pytest.raises(meterlens.InputError, match="No meter_id in the ledger"):
+        check(SCENARIO, ledger=LEDGER.with_columns(meter_id="X" + pl.col("meter_id")))
+
+
+def test_other_areas_meters_are_not_placed_in_the_one_area_of_a_ledger():
+    scenario = clean()
+    ledger = scenario.inputs["ledger"]
+    result = check(scenario, ledger=ledger.filter(area_id=ledger["area_id"][0]))
+    assert flagged(result) == {}
+    assert "The ledger lacks" in repr(result)

@@ -54,7 +54,7 @@ def test_a_transformer_meter_with_the_wrong_ratio_condemns_no_customer(ratio):
     energy = changed(scenario.inputs["energy"], head, kwh=pl.col("kwh") * ratio)
     result = check(scenario, energy=energy, voltage=None)
     assert flagged(result) == {}
-    assert result.summary["abnormal_after"] == 1
+    assert result.summary["not_computable" if ratio < 0.1 else "abnormal_after"] == 1
 
 
 def test_an_area_that_lacks_most_of_its_customers_is_not_emptied_of_the_rest():

@@ -31,6 +31,11 @@ class Input:
     needs: tuple[str, ...] = ()
     """Columns that are optional in the canonical table but that this analysis cannot do without."""
 
+    def needs_in_file(self, with_assets: bool) -> list[str]:
+        """The stage can be inferred, and the manufacturer can come from an asset file."""
+        elsewhere = {"stage", "manufacturer"} if with_assets else {"stage"}
+        return [name for name in self.needs if name not in elsewhere]
+
 
 @dataclass(frozen=True)
 class Option:

@@ -1,7 +1,6 @@
 """Putting a run's files in a folder that may hold others: all of them, or none."""
 
 import hashlib
-import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -11,18 +10,14 @@ from pathlib import Path
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.core.run import Source
+from meterlens.core.written import written_before
 from meterlens.report.file_names import HANDOUTS
 
-SUMMARY = "summary.json"
 
-
-def written_before(folder: Path) -> dict[str, list[str]]:
-    """Return the files that earlier runs wrote here, by analysis, as their summary lists them."""
-    try:
-        listed = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))["files"]
-        return {analysis: list(filter(_is_ours, names)) for analysis, names in listed.items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return {}
+def our_files(folder: Path) -> dict[str, list[str]]:
+    """Return the files that earlier runs list, except any at a path that no run would write."""
+    listed = written_before(folder)
+    return {analysis: list(filter(_is_ours, names)) for analysis, names in listed.items()}
 
 
 def refuse_inputs(folder: Path, names: Iterable[str], sources: Iterable[Source]) -> None:

@@ -14,9 +14,10 @@ import polars as pl
 from meterlens.core.language import say
 from meterlens.core.message import Message
 from meterlens.core.run import Run
+from meterlens.core.written import SUMMARY
 from meterlens.report import record
 from meterlens.report.file_names import HANDOUTS, handout_paths
-from meterlens.report.folder import SUMMARY, put_in_place, refuse_inputs, staging, written_before
+from meterlens.report.folder import our_files, put_in_place, refuse_inputs, staging
 from meterlens.report.page import render, render_page
 from meterlens.report.wording import for_scripts
 from meterlens.report.workbook import write_workbook
@@ -38,7 +39,7 @@ def save(run: Run, folder: Path | str) -> Path:
     with staging(folder) as stage:
         refuse_inputs(folder, names, run.sources)
         # Another analysis's files stay: a model is still needed after predicting into its folder.
-        before = written_before(folder)
+        before = our_files(folder)
         others = {
             other: kept
             for other, files in before.items()

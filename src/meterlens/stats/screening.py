@@ -91,7 +91,16 @@ def _useless(column: pl.Series) -> str | None:
         return "constant" if distinct else "empty"
     if column.dtype == pl.String and distinct > max(0.8 * len(filled), 10):
         return "identifier"
+    if column.dtype.is_numeric() and distinct > 10 and _is_row_number(filled):
+        return "identifier"
     return None
+
+
+def _is_row_number(numbers: pl.Series) -> bool:
+    """A count of the export's rows, such as 序号, is whole, all different and densely packed."""
+    values = numbers.to_numpy()
+    is_dense = np.ptp(values) < 20 * len(values)
+    return bool(is_dense and numbers.is_unique().all() and (values % 1 == 0).all())
 
 
 def _unknown_later(column: pl.Series, later: pl.DataFrame | None) -> str | None:

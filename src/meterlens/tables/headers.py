@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -32,6 +32,8 @@ class Layout:
     wide: Mapping[int, Any]
     further: Sequence[int]
     """Columns that have a header of no known meaning."""
+    constants: Mapping[str, str] = field(default_factory=dict)
+    """Canonical columns that the sheet's name fills."""
 
     @property
     def recognised(self) -> int:
@@ -58,7 +60,8 @@ class Layout:
         found = [header for header in self.headers if header][:30]
         return [
             Message(
-                "tables.problem.missing_column",
+                "tables.problem.missing_column"
+                + "_or_assets" * (name in needs and name == "manufacturer"),
                 file=source,
                 name=name,
                 label=Message(f"core.column.{name}"),

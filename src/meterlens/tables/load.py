@@ -88,7 +88,7 @@ def load(
                     continue
                 if wanted.kind == "positions" and is_path(source) and Path(source).is_dir():
                     source = Path(source) / "positions.csv"
-                needs = _needed_columns(wanted, inputs)
+                needs = wanted.needs_in_file(with_assets=inputs.get("meters") is not None)
                 parts[wanted] = parts.get(wanted, []) + open_parts(
                     source, wanted.kind, needs, reading, log
                 )
@@ -166,12 +166,6 @@ def _example(left: LeftOut) -> Message:
         reason=left.reason,
         **first,
     )
-
-
-def _needed_columns(wanted: Input, inputs: Mapping[str, Any]) -> list[str]:
-    """The stage can be inferred, and the manufacturer can come from the asset file."""
-    elsewhere = {"stage", *(["manufacturer"] if inputs.get("meters") is not None else [])}
-    return [name for name in wanted.needs if name not in elsewhere]
 
 
 def _check_mapping(reading: Reading) -> None:

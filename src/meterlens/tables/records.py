@@ -9,6 +9,7 @@ import polars as pl
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables.cells.text import as_text
+from meterlens.tables.repeats import refuse_hidden_kinds
 from meterlens.tables.rows import Part, Rows
 from meterlens.tables.schema import SCHEMAS
 from meterlens.tables.vocabulary import WORDS
@@ -18,6 +19,7 @@ _TOTAL_WORDS = "|".join(
 )
 _TOTAL = rf"(?i)^\s*(?:(?:{_TOTAL_WORDS})\s*(?:$|[:：(（]|\s\d)|共\s*\d+\s*[条只户行])"
 _FOOTER = r"^#|^\W+$|：|: |^\(?\d+ rows?\b"
+MERGED_DOWN = ("meter_id", "area_id", "area_name", "date", "manufacturer", "batch", "line", "unit")
 FEWEST_TO_SUSPECT_ZEROS = 30
 
 
@@ -26,11 +28,12 @@ def records(part: Part) -> Generator[Rows, None, None]:
     layout = part.layout
     key = SCHEMAS[layout.kind].key
     key = key if key in layout.columns else "batch"
-    for rows in part.chunks():
+    for number, rows in enumerate(part.chunks()):
+        rows = _with_merged_cells(rows)
         heads, lengths = rows.runs([key])
         keys = heads.text(key)
         if keys.has_nulls():
-            rows = _without_empty_rows(_with_merged_cells(rows, key))
+            rows = _without_empty_rows(rows)
             heads, lengths = rows.runs([key])
             keys = heads.text(key)
         part.rows_read += len(rows)
@@ -52,6 +55,8 @@ def records(part: Part) -> Generator[Rows, None, None]:
             for column in range(len(layout.headers), rows.frame.width - 1):
                 rows.leave_out(rows.text(column).is_not_null(), "too_many_cells", column)
         if len(rows := rows.remaining()):
+            if not number:
+                refuse_hidden_kinds(rows)
             yield rows
 
 
@@ -60,12 +65,15 @@ def _without_empty_rows(rows: Rows) -> Rows:
     return Rows(rows.part, rows.frame.filter(pl.any_horizontal(filled)))
 
 
-def _with_merged_cells(rows: Rows, key: str) -> Rows:
+def _with_merged_cells(rows: Rows) -> Rows:
     """Repeat a cell that is merged downwards in each row that it covers."""
     frame, first = rows.frame, rows.frame["row"][0] - 1
+    gappy = [name for name in filter(rows.has, MERGED_DOWN) if rows.cells(name).has_nulls()]
+    if rows.part.sheet.merges is None or not gappy:
+        return rows
     # Asking for the merges reads the workbook again, which a stray empty row is not worth.
     is_filled = frame.select(pl.sum_horizontal(pl.exclude("row").is_not_null()) > 1).to_series()
-    if (is_filled & rows.cells(key).is_null()).sum() < 2:
+    if all((is_filled & rows.cells(name).is_null()).sum() < 2 for name in gappy):
         return rows
     sources: dict[int, np.ndarray] = {}
     for top, column, bottom, _ in rows.part.sheet.merges():

@@ -85,6 +85,8 @@ class Rows:
 
     def cells(self, name: str | int) -> pl.Series:
         """Return a canonical or numbered column as it came; nulls if the sheet lacks it."""
+        if (constant := self.part.layout.constants.get(str(name))) is not None:
+            return pl.repeat(constant, len(self), eager=True)
         if (column := self._column(name)) is None:
             return self._nothing
         return self.frame[str(column)]

@@ -60,3 +60,13 @@ def meanings(column: str, own: Mapping[str, str]) -> dict[str, str]:
     known = WORDS["values"][column]
     words = {fold(word): code for code in known for word in (code, *known[code])}
     return words | {fold(word): code for word, code in own.items()}
+
+
+def stage_named_in(text: str) -> str | None:
+    words = set(re.findall("[a-z]+", plain(text))) - {"new", "removed"}  # too common in names
+    stages = [
+        stage
+        for stage, names in WORDS["values"]["stage"].items()
+        if any(name in words if name.isascii() else name in text for name in (stage, *names))
+    ]
+    return stages[0] if len(stages) == 1 else None

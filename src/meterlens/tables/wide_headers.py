@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from meterlens.metrology.load_points import parse_load_point
-from meterlens.tables.vocabulary import WORDS, fold, plain
+from meterlens.tables.vocabulary import fold, plain, stage_named_in
 
 POINTS_A_DAY = (24, 48, 96, 288, 1440)
 FEWEST_TIMES = 4
@@ -63,16 +63,6 @@ def read_point(text: str) -> Point | None:
         (element[1] or element[2]).upper() if element else None,
         stage_named_in(text),
     )
-
-
-def stage_named_in(text: str) -> str | None:
-    words = set(re.findall("[a-z]+", plain(text))) - {"new", "removed"}  # too common in names
-    stages = [
-        stage
-        for stage, names in WORDS["values"]["stage"].items()
-        if any(name in words if name.isascii() else name in text for name in (stage, *names))
-    ]
-    return stages[0] if len(stages) == 1 else None
 
 
 def currents(headers: Mapping[int, str]) -> dict[int, Point]:

@@ -32,6 +32,8 @@ class Network:
     start: date
     days: int
     """The period that the readings cover."""
+    has_both: bool
+    """Whether there is both energy and voltage."""
 
     @property
     def size(self) -> int:
@@ -80,6 +82,7 @@ def build_network(data: Data) -> Network:
         home=home,
         start=start,
         days=days,
+        has_both=bool(data.energy and data.voltage),
     )
 
 
@@ -101,7 +104,12 @@ def _all_meters(data: Data) -> pl.DataFrame:
     assert data.ledger is not None
     read = [data.energy.meter_ids] if data.energy else []
     read += [group.channels["meter_id"] for group in (data.voltage.groups if data.voltage else ())]
-    named = pl.concat([data.ledger["meter_id"], *read]).unique().to_frame("meter_id")
+    listed, with_readings = data.ledger["meter_id"], pl.concat(read)
+    if not with_readings.is_in(listed.implode()).any():
+        raise InputError(
+            Message("topology.problem.no_match", listed=listed[0], read=with_readings[0])
+        )
+    named = pl.concat([listed, with_readings]).unique().to_frame("meter_id")
     return (
         named.join(data.ledger, "meter_id", "left")
         .with_columns(pl.col("role").fill_null("customer"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from meterlens.topology.arrays import Floats, Ints, sum_by
 from meterlens.topology.choices import Choices
-from meterlens.topology.network import NOWHERE
+from meterlens.topology.network import NOWHERE, Network
 
 # Shares of customers fed from outside the data and from another of its areas, before the data's own
 # errors are counted; and the number of customers that these guesses are worth.
@@ -21,6 +21,8 @@ UNSEEN_BY_VOLTAGE, UNSEEN_BY_ENERGY = 0.25, 0.3
 BOX_ODDS = 0.4  # never enough, without evidence of its own, to call a meter misplaced
 RECUT_ODDS = 0.05
 UNLISTED_OUTSIDE = 0.3
+# A ledger omits a few of its areas' meters. Many more mean that the readings cover other areas.
+USUALLY_UNLISTED, A_FEW = 0.02, 3
 
 
 def links(choices: Choices, chances: Floats) -> tuple[Ints, Floats]:
@@ -62,10 +64,16 @@ def prior_odds(choices: Choices, chances: Floats, searched: bool) -> Floats:
     away += RECUT_ODDS * choices.recut[choices.meter]
     odds = np.select(
         [~listed & nowhere, ~listed, area == recorded, nowhere],
-        [UNLISTED_OUTSIDE, share, 1, away],
+        [UNLISTED_OUTSIDE * max(1, surplus_unlisted(network)), share, 1, away],
         there,
     )
     return np.log(np.maximum(odds, 1e-9))
+
+
+def surplus_unlisted(network: Network) -> float:
+    """Return how many times as many meters are unlisted as a ledger usually omits."""
+    unlisted = int((network.recorded == NOWHERE).sum())
+    return unlisted / (USUALLY_UNLISTED * (network.size - unlisted) + A_FEW)
 
 
 def _linked_errors(choices: Choices, chances: Floats, wrong: Floats) -> Floats:

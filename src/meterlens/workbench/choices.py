@@ -53,7 +53,12 @@ def lacking_columns(made: list[Choice]) -> list[str]:
     """Return the columns that the analysis needs and no suggested file has."""
     files = [file for choice in made if not choice.is_product for file in choice.suggested]
     present = set().union(*map(_columns, files))
-    return [name for choice in made for name in choice.input.needs if name not in present]
+    return [
+        name
+        for choice in made
+        for name in choice.input.needs_in_file(with_assets=False)
+        if name not in present
+    ]
 
 
 def _columns(upload: Record) -> set[str]:
@@ -74,7 +79,12 @@ def _offered(store: Store, analysis: Analysis, wanted: Input) -> list[Record]:
 def _suitable(wanted: Input, offered: list[Record]) -> list[Record]:
     readable = [upload for upload in offered if not (upload.inspection or {}).get("problems")]
     # The asset file may yet supply a column that no file has.
-    return [upload for upload in readable if _columns(upload) >= set(wanted.needs)] or readable
+    able = [u for u in readable if _columns(u) >= set(wanted.needs_in_file(with_assets=False))]
+    if "stage" in wanted.needs:
+        able = [upload for upload in able if "stage" in _columns(upload)]
+    elif wanted.kind == "faults" and not wanted.needs:  # reports still to be diagnosed
+        able = [upload for upload in able if "fault_type" not in _columns(upload)]
+    return able or readable
 
 
 def _suggested(

@@ -13,7 +13,7 @@ from meterlens.catalog import ANALYSES
 from meterlens.core.language import say
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
-from meterlens.report.folder import SUMMARY
+from meterlens.core.written import SUMMARY
 from meterlens.report.wording import for_scripts, paragraph
 from meterlens.store import runs
 from meterlens.store.schema import Record

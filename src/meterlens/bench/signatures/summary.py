@@ -51,7 +51,7 @@ def actions(
     steps += about("watch", positions.filter(case="doubtful"))
     if few := _count(positions, case="too_few"):
         steps.append(Message("bench.action.more_data", count=few))
-    if not units["timed"].any():
+    if not tests["tested_at"].count():
         steps.append(Message("bench.action.no_time"))
     elif not tests["batch"].count():
         steps.append(Message("bench.action.no_batch"))

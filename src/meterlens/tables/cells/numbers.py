@@ -54,7 +54,9 @@ def _respelled(cells: pl.Series, mark: str) -> pl.Series:
     text = (
         cells.str.normalize("NFKC")
         .str.to_lowercase()
-        .str.replace_all(r"""[\s\x00"'=]""", "")
+        .str.replace_all(r"\s(\d{3})\b", "$1")
+        .str.replace_all(r"(\d)\s+(\d)", "$1_$2")  # two numbers are not one
+        .str.replace_all(r"""[\s\x00"'=]|[*＊]$""", "")
         .str.replace_all(r"[−–—]", "-")
     )
     scale = text.str.extract(f"({_UNITS})$").replace_strict(

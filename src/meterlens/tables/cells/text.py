@@ -85,7 +85,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def _clean(cells: pl.Series) -> pl.Series:
     text = (
         cells.str.strip_chars(_PADDING)
-        .str.replace(r"""^(?:="(.*)"|'(\d.*|[=+@-].*))$""", "$1$2")
+        .str.replace(r"""^(?:="(.*)"|['`](\d.*|[=+@-].*))$""", "$1$2")
         .str.strip_chars(_PADDING)
         .str.replace_all("\u00a0", " ", literal=True)
         .str.normalize("NFC")

@@ -1,6 +1,5 @@
 """Which container a source is, by its content: extensions often lie."""
 
-import csv
 import hashlib
 import os
 import re
@@ -11,6 +10,7 @@ from typing import Any
 
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
+from meterlens.core.written import written_before
 from meterlens.tables import limits
 from meterlens.tables.containers.frames import open_frame, open_parquet
 from meterlens.tables.containers.sheet import Sheet
@@ -37,7 +37,9 @@ def expand(source: Any) -> list[Any]:
         files = [
             file
             for file in path.rglob("*")
-            if file.suffix.lower() in SUFFIXES and not file.name.startswith(("~$", "."))
+            if file.suffix.lower() in SUFFIXES
+            and not file.name.startswith(("~$", "."))
+            and not _is_a_result(file)
         ]
     elif path.exists():
         return [path]
@@ -49,6 +51,10 @@ def expand(source: Any) -> list[Any]:
     return files
 
 
+def _is_a_result(file: Path) -> bool:
+    return any(file.name in names for names in written_before(file.parent).values())
+
+
 def open_sheets(source: Any, frame_name: str, encoding: str | None) -> list[Sheet]:
     if is_database(source):
         from meterlens.tables.containers.database import open_database
@@ -57,8 +63,8 @@ def open_sheets(source: Any, frame_name: str, encoding: str | None) -> list[Shee
     if is_path(source):
         try:
             return _open_file(Path(source), encoding)
-        except (OSError, csv.Error) as error:
-            cause = getattr(error, "strerror", None) or error
+        except OSError as error:
+            cause = error.strerror
             raise InputError(
                 Message("tables.problem.unreadable", file=source, cause=cause)
             ) from None
@@ -76,11 +82,16 @@ def _open_file(path: Path, encoding: str | None) -> list[Sheet]:
         sheets = list(_sheets(path, start, encoding))
         file.seek(0)
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return [replace(sheet, sha256=sha256) for sheet in sheets]
+    return [
+        replace(sheet, sha256=sha256, title=sheet.title or path.stem, folder=path.parent.name)
+        for sheet in sheets
+    ]
 
 
 def _sheets(path: Path, start: bytes, encoding: str | None) -> Iterable[Sheet]:
     """Import each container's library only when a file needs it."""
+    if start.startswith(b"SQLite format"):
+        raise InputError(Message("tables.problem.sqlite", file=path))
     if start.startswith(b"PAR1"):
         return [open_parquet(path)]
     if start.startswith(_WORKBOOK_STARTS):

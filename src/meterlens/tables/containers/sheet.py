@@ -25,8 +25,11 @@ class Sheet:
     sha256: str | None = None
     encoding: str | None = None
     separator: str | None = None
-    merges: Callable[[], Sequence[Merge]] = tuple
+    merges: Callable[[], Sequence[Merge]] | None = None
     has_percent_format: bool = False
+    title: str = ""
+    """The name that someone gave the sheet, or else the file."""
+    folder: str = ""
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:

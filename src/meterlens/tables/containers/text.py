@@ -84,9 +84,20 @@ def _fit(head: list[list[str]], separator: str) -> tuple[bool, int, int]:
     return separator != " " and width > 1, known, width
 
 
-def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    lines = io.StringIO(text)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _split(text: str, separator: str) -> Iterator[list[str]]:
+    """Split rows. A quote that is never closed is taken for a slip, and swallows no later row."""
+    lines, done = io.StringIO(text).readlines(), 0
+    while done < len(lines):
+        start = done
+        rest = (lines[index] for index in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                done = start + reader.line_num
+                yield cells
+        except csv.Error:
+            yield [cell.strip('" \n') for cell in lines[done].split(separator)]
+            done += 1
 
 
 def _blocks(path: Path, encoding: str, size: int) -> Iterator[str]:
@@ -104,14 +115,10 @@ def _blocks(path: Path, encoding: str, size: int) -> Iterator[str]:
 
 
 def _chunks(path: Path, encoding: str, separator: str, width: int) -> Iterator[pl.DataFrame]:
-    row = 1
-    for block in _blocks(path, encoding, BLOCK_CHARACTERS):
-        chunk = _parse(block, separator, width, path, row)
-        row += chunk.height
-        yield chunk
+    return (_parse(block, separator, width) for block in _blocks(path, encoding, BLOCK_CHARACTERS))
 
 
-def _parse(block: str, separator: str, width: int, path: Path, row: int) -> pl.DataFrame:
+def _parse(block: str, separator: str, width: int) -> pl.DataFrame:
     # polars is far faster, but takes no padding before a quote and no bare quote in a cell.
     if separator != " " and f'{separator} "' not in block:
         try:
@@ -125,10 +132,4 @@ def _parse(block: str, separator: str, width: int, path: Path, row: int) -> pl.D
             ).slice(1)
         except pl.exceptions.ComputeError:
             pass
-    rows: list[list[str | None]] = []
-    try:
-        for cells in _split(block, separator, strict=True):
-            rows.append([cell or None for cell in cells])
-    except csv.Error:
-        raise InputError(Message("tables.problem.quote", file=path, row=row + len(rows))) from None
-    return grid(rows, width)
+    return grid(([cell or None for cell in cells] for cells in _split(block, separator)), width)

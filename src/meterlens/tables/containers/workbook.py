@@ -32,6 +32,7 @@ def open_workbook(path: Path) -> Iterator[Sheet]:
                 [[cell.removeprefix(NO_DAY) for cell in row] for row in head_of(frame)],
                 partial(iter, [frame]),
                 merges=partial(_merges, path, name),
+                title="" if re.fullmatch(r"(?i)(sheet|工作表)\s*\d*", name) else name,
                 has_percent_format=has_percent_format,
             )
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:

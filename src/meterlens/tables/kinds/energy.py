@@ -1,6 +1,6 @@
 """Daily energy, from kWh, from start and end registers, or from frozen registers."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -10,51 +10,23 @@ from meterlens.core.data import Data, Energy
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables import limits
-from meterlens.tables.kinds import registers
+from meterlens.tables.kinds import multipliers, registers
+from meterlens.tables.kinds.energy_rows import EPOCH, FORWARD, REVERSE, SIDES, read_figures
 from meterlens.tables.kinds.period import main_period
 from meterlens.tables.kinds.reader import Reader
 from meterlens.tables.rows import Rows
 
-EPOCH = date(1970, 1, 1)
-# For each direction: its daily figure, start register, end register and frozen register.
-FORWARD = ("kwh", "register_start", "register_end", "register")
-REVERSE = ("kwh_reverse", "reverse_start", "reverse_end", "register_reverse")
-SIDES = ("kwh_in", "kwh_out")
-
 
 class EnergyReader(Reader):
     def read(self, rows: Rows) -> pl.DataFrame:
-        meters = rows.identifier("meter_id")
-        if wide := rows.part.layout.wide:
-            return pl.concat(
-                rows.table(meter_id=meters, kwh=rows.number(column)).with_columns(
-                    day=pl.lit((day - EPOCH).days, pl.Int32)
-                )
-                for column, day in wide.items()
-            ).drop_nulls("kwh")
-        day = rows.time("date" if rows.has("date") else "time", required=True).dt.date()
-        names = [name for name in (*FORWARD, *REVERSE, *SIDES) if rows.has(name)]
-        values = {name: rows.number(name) for name in names}
-        rows.leave_out(
-            pl.select(pl.all_horizontal(v.is_null() for v in values.values())).to_series(),
-            "empty",
-            names[0],
-        )
-        if rows.has("multiplier"):
-            values["multiplier"] = rows.number("multiplier")
-            unusable = (
-                values["multiplier"].fill_null(0).le(0) & rows.text("multiplier").is_not_null()
-            )
-            if rows.has("register") or rows.has("register_end"):
-                rows.leave_out(unusable, "bad_multiplier", "multiplier")
-        return rows.table(meter_id=meters, day=day.to_physical(), **values)
+        return read_figures(rows)
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> Energy:
         counts = frame["day"].value_counts().sort("day")
         in_period = frame["day"].is_between(*main_period(*(cells.to_numpy() for cells in counts)))
         self._leave_out_days("stray_date", frame.filter(~in_period))
         frame = _with_ledger(frame.filter(in_period), earlier.ledger)
-        if _lacks_its_multiplier(frame):
+        if multipliers.daily_figures_need_them(frame):
             self.log.note("kwh_multiplied", file=self.source)
             daily = pl.col(name for name in ("kwh", "kwh_reverse") if name in frame)
             frame = frame.with_columns((daily * pl.col("multiplier").fill_null(1)).round(6))
@@ -62,11 +34,11 @@ class EnergyReader(Reader):
         frame = frame.with_columns(
             meter=pl.col("meter_id").cast(pl.Enum(meter_ids)).to_physical().cast(pl.Int32)
         )
-        frame = frame.sort("meter", "day", maintain_order=True)
-        is_last = (pl.col("meter").diff(-1).ne_missing(0)) | (pl.col("day").diff(-1) != 0)
-        self._leave_out_days("repeated", frame.filter(~is_last))
-        frame = frame.filter(is_last)
+        # Of a day's several reads the earliest is the frozen one; of copies, the later file's.
+        frame = frame.sort("meter", "day", -pl.col("clock"), maintain_order=True)
         forward, reverse = (self._use(frame, names, meter_ids) for names in (FORWARD, REVERSE))
+        if earlier.ledger is not None:
+            forward = self._without_unmultiplied(forward, meter_ids, earlier.ledger)
         if forward.is_empty():
             raise InputError(Message("tables.problem.no_use", file=self.source))
         spans = pl.concat([forward, reverse]).select(
@@ -87,14 +59,24 @@ class EnergyReader(Reader):
         self, frame: pl.DataFrame, names: tuple[str, ...], meter_ids: pl.Series
     ) -> pl.DataFrame:
         """Return one direction's kWh as `meter`, `day`, and the number of `days` it covers."""
-        kwh, start, end, frozen = (
-            pl.col(n) if n in frame else pl.lit(None, pl.Float64) for n in names
+        has_registers = any(name in frame for name in names[1:])
+        # Columns, not literals: polars 2.2 fails to filter several chunks by a constant.
+        frame = frame.with_columns(
+            pl.lit(None, pl.Float64).alias(n) for n in names if n not in frame
         )
+        kwh, start, end, frozen = map(pl.col, names)
         multiplier = pl.col("multiplier")
+        frame = frame.filter(pl.coalesce(kwh, start, end, frozen).is_not_null())
+        is_last = pl.col("meter").diff(-1).ne_missing(0) | (pl.col("day").diff(-1) != 0)
+        if names == FORWARD:
+            self._leave_out_days("repeated", frame.filter(~is_last))
+        frame = frame.filter(is_last)
         # An exported figure is trusted over registers only when their multiplier is not known.
         is_daily = kwh.is_not_null() & (multiplier.is_null() | pl.coalesce(start, end).is_null())
-        use = frame.filter(is_daily).select("meter", "day", days=pl.lit(1, pl.Int32), kwh=kwh)
-        if any(name in frame for name in names[1:]):
+        use = frame.filter(is_daily).select(
+            "meter", "day", days=pl.lit(1, pl.Int32), from_zero=False, kwh=kwh
+        )
+        if has_registers:
             reads = (
                 frame.filter(~is_daily)
                 .select(
@@ -111,9 +93,10 @@ class EnergyReader(Reader):
                 reads, ["meter", "day"], maintain_order="left"
             )
             advances = advances.select(
-                "meter", "day", "days", kwh=(pl.col("used") * multiplier).round(6)
+                "meter", "day", "days", "from_zero", kwh=(pl.col("used") * multiplier).round(6)
             )
             use = pl.concat([use, advances], how="vertical_relaxed").sort("meter", "day")
+        use = use.drop_nans("kwh")  # of a multiplier that cannot be read
         impossible = registers.is_impossible(use)
         bad = use.filter(impossible)
         self._leave_out_days(
@@ -121,15 +104,26 @@ class EnergyReader(Reader):
         )
         return use.filter(~impossible)
 
+    def _without_unmultiplied(
+        self, use: pl.DataFrame, meter_ids: pl.Series, ledger: pl.DataFrame
+    ) -> pl.DataFrame:
+        means = use.group_by("meter").agg(daily=pl.col("kwh").sum() / pl.col("days").sum())
+        means = means.with_columns(meter_id=meter_ids.gather(means["meter"]))
+        wrong = multipliers.unmultiplied_transformers(means, ledger).sort()
+        if wrong.is_empty():
+            return use
+        self.log.note("unmultiplied", count=wrong.len(), example=wrong[0])
+        named = use.with_columns(meter_id=meter_ids.gather(use["meter"]))
+        is_wrong = named["meter_id"].is_in(wrong.implode())
+        self._leave_out_days("unmultiplied", named.filter(is_wrong))
+        return use.filter(~is_wrong)
+
     def _leave_out_days(self, code: str, rows: pl.DataFrame) -> None:
         self.leave_out(code, rows.with_columns(pl.col("day").cast(pl.Date)), "day")
 
 
 def _with_ledger(frame: pl.DataFrame, ledger: pl.DataFrame | None) -> pl.DataFrame:
     """Take multipliers from the ledger, and tell forward from reverse in a line-loss export."""
-    frame = frame.with_columns(
-        pl.lit(None, pl.Float64).alias(name) for name in ("multiplier",) if name not in frame
-    )
     has_sides = any(name in frame for name in SIDES)
     is_transformer = pl.lit(False)
     if ledger is not None and (
@@ -137,8 +131,7 @@ def _with_ledger(frame: pl.DataFrame, ledger: pl.DataFrame | None) -> pl.DataFra
     ):
         known = ledger.select("meter_id", "role", "_multiplier")
         frame = frame.join(known, "meter_id", "left", maintain_order="left")
-        given = (pl.when(pl.col(name) > 0).then(name) for name in ("multiplier", "_multiplier"))
-        frame = frame.with_columns(multiplier=pl.coalesce(given))
+        frame = frame.with_columns(pl.coalesce("multiplier", "_multiplier"))
         is_transformer = pl.col("role").eq_missing("transformer")
     if not has_sides:
         return frame
@@ -157,20 +150,6 @@ def _with_ledger(frame: pl.DataFrame, ledger: pl.DataFrame | None) -> pl.DataFra
         kwh=pl.coalesce(kwh, pl.when(runs_in).then(into).otherwise(out_of)),
         kwh_reverse=pl.coalesce(reverse, pl.when(runs_in).then(out_of).otherwise(into)),
     )
-
-
-def _lacks_its_multiplier(frame: pl.DataFrame) -> bool:
-    """Daily kWh are usually multiplied already. If not, supply is nowhere near sales."""
-    if not {"kwh", "role"} <= set(frame.columns):
-        return False
-    kwh = pl.col("kwh").clip(0)
-    plain, multiplied = (
-        frame.select(
-            (use.filter(role="transformer").sum() / use.filter(role="customer").sum()).log().abs()
-        ).item()
-        for use in (kwh, kwh * pl.col("multiplier").fill_null(1))
-    )
-    return multiplied < np.log(2) < plain
 
 
 def _by_day(use: pl.DataFrame, first: int, shape: tuple[int, int]) -> NDArray[np.float64]:

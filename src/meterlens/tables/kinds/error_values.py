@@ -10,6 +10,8 @@ REGISTRATION = (90, 110)
 # Errors in per cent are seldom typically this small; the same errors as fractions always are.
 FRACTION = 0.004
 
+_JOINED = r"[|;；、]|\d +[+\d-]"
+
 
 def long_errors(rows: Rows) -> pl.Series:
     """Return the mean of the row's readings, else the lab's own mean, else its rounded value."""
@@ -57,8 +59,12 @@ def in_per_cent(rows: Rows, values: pl.Series) -> pl.Series:
 def _readings(rows: Rows, name: str | int) -> tuple[pl.Series, pl.Series]:
     """Return the mean of each cell's readings, and whether all of them gave a result."""
     cells = rows.cells(name)
-    if cells.dtype == pl.String and cells.str.contains("|", literal=True).any():
-        pieces = cells.str.strip_chars("| ").str.split("|")
+    if cells.dtype == pl.String and cells.str.contains(_JOINED).any():
+        pieces = (
+            cells.str.replace_all(r"[;；、]|([.,]\d+) +([+\d-])", "$1|$2")
+            .str.strip_chars("| ")
+            .str.split("|")
+        )
         count = int(pieces.list.len().max())  # type: ignore[arg-type]
         each = pl.DataFrame(
             rows.read_numbers(pieces.list.get(index, null_on_oob=True), name).alias(str(index))

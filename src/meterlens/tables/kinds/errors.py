@@ -12,12 +12,12 @@ from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.metrology.load_points import BASES, parse_load_point
 from meterlens.tables.cells.text import as_text, distinct_rows
-from meterlens.tables.kinds import attempts, error_values, visits
+from meterlens.tables.kinds import attempts, error_values, stages, visits
 from meterlens.tables.kinds.assets import accuracy_classes, fill_from_assets
 from meterlens.tables.kinds.reader import Reader
 from meterlens.tables.rows import Rows
 from meterlens.tables.vocabulary import WORDS, fold
-from meterlens.tables.wide_headers import Point, read_point, stage_named_in
+from meterlens.tables.wide_headers import Point, read_point
 
 PLACE = ("line", "unit", "bench", "position")
 SHARED = (
@@ -52,6 +52,8 @@ class ErrorsReader(Reader):
     def read(self, rows: Rows) -> pl.DataFrame:
         if rows.has("stage"):
             rows.code("stage")
+        if rows.has("item"):
+            rows.leave_out(rows.code("item") == "other", "other_item", "item")
         if rows.part.layout.wide:
             return self._read_wide(rows)
         readings = rows.table(
@@ -131,10 +133,15 @@ class ErrorsReader(Reader):
     def finish(self, frame: pl.DataFrame, earlier: Data) -> Errors:
         readings = pl.concat(self._readings, how="diagonal_relaxed", rechunk=True)
         self._readings.clear()
-        tests, runs = visits.into_tests(frame)
+        tests, runs = visits.into_tests(stages.by_name(frame, self.parts))
         tests = fill_from_assets(tests, earlier.meters, ("batch", "manufacturer", "accuracy_class"))
         if "stage" in self.needs:
-            tests = visits.with_stages(tests, self.log)
+            tests = stages.by_date(tests, self.log)
+        if "position" in self.needs and visits.share_positions(tests):
+            if not visits.share_positions(tests, "_sheet"):
+                raise InputError(Message("tables.note.shared_positions", file=self.source))
+            # Within one sheet it may be only that all the runs of a task bear its time.
+            self.log.note("shared_positions", file=self.source)
         if lacking := [name for name in self.needs if not tests[name].count()]:
             raise InputError(
                 *(Message(f"tables.problem.no_{name}", file=self.source) for name in lacking)
@@ -152,17 +159,13 @@ class ErrorsReader(Reader):
 
 
 def _visits(heads: Rows) -> pl.DataFrame:
-    stage, sheet = heads.code("stage").cast(pl.String), heads.part.sheet.name
-    if not heads.has("stage") and (named := stage_named_in(sheet)):
-        heads.part.log.note("stage_by_name", file=sheet, stage=named)
-        stage = stage.fill_null(named)
     return pl.DataFrame(
         {
             "meter_id": heads.identifier("meter_id"),
             "tested_at": heads.time("tested_at", clock="time"),
             "manufacturer": heads.text("manufacturer"),
             "accuracy_class": accuracy_classes(heads),
-            "stage": stage,
+            "stage": heads.code("stage").cast(pl.String),
             **{name: heads.identifier(name) for name in ("batch", *PLACE)},
         }
     ).with_columns(pl.exclude("meter_id", "tested_at").cast(pl.Categorical))

@@ -6,31 +6,39 @@ from meterlens.core.data import Data
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables.kinds.assets import further_columns
+from meterlens.tables.kinds.multipliers import read_multipliers
 from meterlens.tables.kinds.reader import Reader
 from meterlens.tables.rows import Rows
 
 CARRIED = ("customer_no", "customer_name", "address", "meter_box", "area_name")
 # Any of these can put a meter outside the balance, whatever its role.
 MARKS = ("level", "main_or_backup", "status")
+MOST_UNKNOWN = 0.2
 
 
 class LedgerReader(Reader):
     def read(self, rows: Rows) -> pl.DataFrame:
-        area = rows.identifier("area_id")
-        rows.leave_out(area.is_null(), "empty", "area_id")
+        named_by = "area_id" if rows.has("area_id") else "area_name"
+        area = rows.identifier(named_by)
+        rows.leave_out(area.is_null(), "empty", named_by)
         return rows.table(
             meter_id=rows.identifier("meter_id"),
             area_id=area,
             role=_roles(rows),
             feeder=rows.text("feeder"),
-            _multiplier=rows.number("multiplier"),
+            _multiplier=read_multipliers(rows),
             **{name: rows.text(name) for name in CARRIED if rows.has(name)},
             **further_columns(rows),
         )
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> pl.DataFrame:
-        if (frame["role"] == "other").all():
-            raise InputError(Message("tables.problem.no_roles", file=self.source), *self.log.notes)
+        # With many meters missing from the balance, every area would seem to be robbed.
+        if (
+            unknown := frame["role"].null_count()
+        ) > MOST_UNKNOWN * frame.height + 1 or unknown == frame.height:
+            problem = Message("tables.problem.no_roles", file=self.source, count=unknown)
+            raise InputError(problem, *self.log.notes)
+        frame = frame.with_columns(pl.col("role").fill_null("other"))
         frame = frame.drop("_sheet").sort("meter_id", maintain_order=True)
         if frame["meter_id"].is_unique().all():
             return frame
@@ -53,6 +61,15 @@ def _roles(rows: Rows) -> pl.Series:
         {name: rows.code(name, "role", if_unknown=None) for name in ("role", "purpose")}
         | {name: rows.code(name, if_unknown="unknown_word_cell") for name in MARKS}
     ).cast(pl.String)
+    flag = rows.code("is_transformer", "valid", if_unknown=None).cast(pl.String)
+    said = said.with_columns(flag=flag.replace({"yes": "transformer", "no": "customer"}))
+    if (
+        set(said["role"].drop_nulls()) == {"transformer"}
+        and rows.text("role").count() == said["role"].count()
+    ):
+        said = said.with_columns(
+            pl.col("role").fill_null("customer")
+        )  # only transformers are marked
     roles = said.select(
         pl.coalesce(
             pl.when(pl.any_horizontal(pl.all() == role)).then(pl.lit(role))
@@ -65,5 +82,10 @@ def _roles(rows: Rows) -> pl.Series:
     )
     if said["purpose"].null_count() == len(rows):
         unknown = roles.is_null()
-    rows.leave_out(unknown, "unknown_role", "role" if rows.has("role") else "purpose", drop=False)
-    return roles.set(unknown, "other")
+    rows.leave_out(
+        unknown,
+        "unknown_role",
+        next(filter(rows.has, ("role", "purpose", "is_transformer"))),
+        drop=False,
+    )
+    return roles.set(unknown, None)

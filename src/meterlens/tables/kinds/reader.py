@@ -7,7 +7,7 @@ import polars as pl
 
 from meterlens.core.data import Data
 from meterlens.tables.log import Log
-from meterlens.tables.rows import Rows
+from meterlens.tables.rows import Part, Rows
 
 
 class Reader(ABC):
@@ -21,7 +21,8 @@ class Reader(ABC):
         self.source = source
         self.needs = needs
         self.frames: list[pl.DataFrame] = []
-        self._sheets: dict[int, int] = {}
+        self.parts: list[Part] = []
+        """In the order of the column `_sheet`."""
 
     @abstractmethod
     def read(self, rows: Rows) -> pl.DataFrame:
@@ -32,9 +33,10 @@ class Reader(ABC):
         """Return the canonical table. `earlier` has the ledger or the asset file, if given."""
 
     def add(self, rows: Rows) -> None:
-        sheet = self._sheets.setdefault(id(rows.part), len(self._sheets))
+        if not self.parts or self.parts[-1] is not rows.part:
+            self.parts.append(rows.part)
         if (frame := self.read(rows)).height:
-            self.frames.append(frame.with_columns(_sheet=pl.lit(sheet, pl.UInt32)))
+            self.frames.append(frame.with_columns(_sheet=pl.lit(len(self.parts) - 1, pl.UInt32)))
 
     def gathered(self) -> pl.DataFrame:
         frames, self.frames = self.frames, []
@@ -49,7 +51,7 @@ class Reader(ABC):
 
     def once_across_sheets(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Drop the rows that an overlapping export has given already, keeping the order."""
-        if len(self._sheets) < 2:
+        if len(self.parts) < 2:
             return frame.drop("_sheet")
         content = [name for name in frame.columns if name != "_sheet"]
         nth = pl.int_range(pl.len()).over([*content, "_sheet"])

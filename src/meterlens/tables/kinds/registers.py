@@ -2,16 +2,18 @@
 
 import polars as pl
 
-# A day is a misreading, not consumption, above both this much and this many times the meter's
-# own high days (its 90th percentile). The first spares a vacant home that comes back into use.
+# A day is a misreading, not consumption, above both this much and a multiple of the meter's own
+# high days (its 90th percentile). The first spares a vacant home that comes back into use.
 SPIKE_KWH = 100
 SPIKE_TIMES = 10
+STEADY_SPIKE_TIMES = 3  # for a load as steady as a transformer's, known for a week or more
+FROM_ZERO_TIMES = 2  # a first read of zero is more often a failed read than a new meter
 NEARLY_FULL = 0.9
 SMALLEST_CAPACITY = 1_000
 
 
 def intervals(reads: pl.DataFrame) -> pl.DataFrame:
-    """Return `meter`, `day`, `days` and `used`: the register's advance over days ending on `day`.
+    """Return `meter`, `day`, `days`, `from_zero` and `used`: an advance over days up to `day`.
 
     `reads` has `meter`, `day`, and the register at the day's `start` and `end`, either of which
     may be null; it is sorted by meter and day. `used` is negative where the meter was swapped.
@@ -28,7 +30,7 @@ def intervals(reads: pl.DataFrame) -> pl.DataFrame:
         days=pl.when(start.is_null()).then(day - last_day.forward_fill().shift()).otherwise(1),
     ).drop_nulls(["start", "end"])
     used = end - start + _rolled_over(start, end)
-    return reads.select("meter", "day", "days", used=used.round(6))
+    return reads.select("meter", "day", "days", from_zero=start == 0, used=used.round(6))
 
 
 def _rolled_over(earlier: pl.Expr, later: pl.Expr) -> pl.Expr:
@@ -60,12 +62,15 @@ def _without_zero_reads(reads: pl.DataFrame) -> pl.DataFrame:
 
 
 def is_impossible(use: pl.DataFrame) -> pl.Series:
-    """Mark the rows of `meter`, `day`, `days` and `kwh` that cannot be consumption."""
+    """Mark the rows of `meter`, `day`, `days`, `from_zero` and `kwh` that cannot be consumption."""
     kwh, day = pl.col("kwh"), pl.col("day")
     daily = kwh / pl.col("days")
     # After missed or zero days the figure may be their catch-up.
     last_used = pl.when(kwh > 0).then(day).forward_fill().shift().over("meter")
     covered = pl.max_horizontal(day - last_used, "days")
-    high = daily.clip(0).quantile(0.9, "lower").over("meter")
-    spike = (daily > SPIKE_KWH) & (kwh / covered > SPIKE_TIMES * high)
+    low, high = (daily.clip(0).quantile(share, "lower").over("meter") for share in (0.1, 0.9))
+    steady = pl.max_horizontal(STEADY_SPIKE_TIMES * high, high + SPIKE_TIMES * (high - low))
+    most = pl.min_horizontal(SPIKE_TIMES * high, pl.when(pl.len().over("meter") >= 7).then(steady))
+    most = pl.when("from_zero").then(FROM_ZERO_TIMES * high).otherwise(most)
+    spike = (daily > SPIKE_KWH) & (kwh / covered > most)
     return use.select((kwh < 0) | spike).to_series()

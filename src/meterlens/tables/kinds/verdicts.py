@@ -16,9 +16,13 @@ class VerdictsReader(Reader):
             verdict = rows.code("verdict").cast(pl.String)
             rows.leave_out(verdict.is_null(), "empty", "verdict")
             return rows.table(**_position(rows), verdict=verdict, checked_at=checked_at)
-        area = rows.identifier("area_id")
-        if checked_at.count():  # among dated visits, a row with no date and no area was not visited
-            rows.leave_out(area.is_null() & checked_at.is_null(), "empty", "area_id")
+        if rows.has("found_area"):  # then `area_id` is the area on record
+            area = rows.identifier("found_area")
+            rows.leave_out(area.is_null(), "empty", "found_area")
+        else:
+            area = rows.identifier("area_id")
+            if checked_at.count():  # among dated visits, a row with neither was not visited
+                rows.leave_out(area.is_null() & checked_at.is_null(), "empty", "area_id")
         return rows.table(meter_id=rows.identifier("meter_id"), area_id=area, checked_at=checked_at)
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> pl.DataFrame:

@@ -1,14 +1,11 @@
-"""Putting an export's runs of rows together into tests, and telling first tests from returns."""
+"""Putting an export's runs of rows together into tests."""
 
 from datetime import timedelta
 
 import polars as pl
 
-from meterlens.tables.log import Log
-
 # Some systems stamp each load point with its own time; a meter stays on a position for hours.
 LONGEST_PAUSE = timedelta(hours=4)
-SHORTEST_SERVICE = timedelta(days=180)
 PLACE = ("stage", "line", "unit", "position")
 ATTRIBUTES = ("manufacturer", "batch", "accuracy_class")
 
@@ -91,21 +88,8 @@ def _numbered(visits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def with_stages(tests: pl.DataFrame, log: Log) -> pl.DataFrame:
-    """Where the files do not say, a test long after the meter's earliest one is its return."""
-    stage, time = pl.col("stage").cast(pl.String), pl.col("tested_at")
-    if not tests["stage"].has_nulls():
-        return tests
-    is_late = time - time.min().over("meter_id") >= SHORTEST_SERVICE
-    tests = tests.with_columns(is_late=is_late).with_columns(
-        inferred=pl.when(pl.col("is_late").any().over("meter_id")).then(
-            pl.when("is_late").then(pl.lit("return")).when(~pl.col("is_late")).then(pl.lit("first"))
-        )
-    )
-    # A meter tested once goes with the rest of its sheet, if they all are of one stage.
-    said = pl.coalesce(stage, "inferred").drop_nulls()
-    of_sheet = pl.when(said.n_unique() == 1).then(said.first()).over("_sheet")
-    filled = tests.with_columns(stage=pl.coalesce(stage, "inferred", of_sheet).cast(pl.Categorical))
-    if count := tests["stage"].null_count() - filled["stage"].null_count():
-        log.note("stages_by_date", count=count, days=SHORTEST_SERVICE.days)
-    return filled.drop("is_late", "inferred")
+def share_positions(tests: pl.DataFrame, *within: str) -> bool:
+    """Say whether, with no unit named, several meters often sat on one position at one moment."""
+    if tests["unit"].count() or not (tests["tested_at"].dt.hour() > 0).any():
+        return False
+    return tests.height > 1.5 * tests.n_unique(["line", "position", "tested_at", *within])

@@ -98,13 +98,18 @@ def _answer(summary: dict[str, int], with_energy: bool) -> list[Message]:
 
 def _actions(summary: dict[str, int], work: pl.DataFrame, outcome: Outcome) -> list[Message]:
     first = work["_place"][0] if work.height else None
+    has_transformer, has_both = outcome.network.is_transformer.any(), outcome.network.has_both
+    undecided = summary["cannot_tell"] > 0.1 * summary["customers"]
     due = {
+        "partial_ledger": summary["unlisted"] > max(0.2 * summary["customers"], 10),
         "visit": summary["to_visit"],
         "correct": summary["confirmed_on_site"],
         "high": summary["high_after"],
         "negative": summary["negative_after"],
-        "collect": outcome.losses and summary["not_computable"],
-        "more_data": summary["cannot_tell"] > 0.1 * summary["customers"],
+        "no_transformer": not has_transformer,
+        "collect": has_transformer and outcome.losses and summary["not_computable"],
+        "more_data": undecided and not has_both,
+        "more_days": undecided and has_both,
     }
     keys = [key for key, needed in due.items() if needed] or ["nothing"]
     return [Message(f"topology.action.{key}", area=first, **summary) for key in keys]
