@@ -55,8 +55,8 @@ class Case:
 
 
 CASES = [
-    Case("topology, 8,800 customers × 30 days hourly", "topology-6", "correlation"),
-    Case("topology, 87,000 customers", "topology-59"),
+    Case("topology, 9,000 customers × 30 days hourly", "topology-6", "correlation"),
+    Case("topology, 88,000 customers", "topology-59"),
     Case("bench, 1 line, 1.8 million rows", "bench-1", "chart"),
     Case("bench, 10 lines, 18 million rows", "bench-10", "chart"),
     Case("suppliers, 600 meters", "suppliers-tiny", ""),
@@ -71,7 +71,7 @@ CASES = [
     Case("published `kmeans`, 30,000 meters", "suppliers-30k", "", "kmeans"),
     Case("published `stacking`, 30,500 meters", "grade-1", "stacking", "stacking"),
     Case("published `fusion`, 30,000 reports", "faults-1", "fusion", "fusion"),
-    Case("from GB18030 CSV: topology, 8,800 customers", "topology-6", form="csv"),
+    Case("from GB18030 CSV: topology, 9,000 customers", "topology-6", form="csv"),
     Case("from GB18030 CSV: bench, 1 line", "bench-1", form="csv"),
     Case("from GB18030 CSV: suppliers, 30,000 meters", "suppliers-30k", form="csv"),
     Case("from Excel: suppliers, 30,000 meters", "suppliers-30k", form="xlsx"),
@@ -137,7 +137,7 @@ def score(case, yardsticks, result, data):
     if case.job == "suppliers":
         truth = converted(truth, "utf8")
     command = [*script(yardsticks / f"score_{case.job}.py"), result, truth]
-    return f"{json.loads(subprocess.check_output(command))[MEASURES[case.job]]:.3f}"
+    return f"{json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))[MEASURES[case.job]]:.3f}"
 
 
 def row(case, work, yardsticks):
@@ -179,14 +179,28 @@ def other_rows(work):
         f"{importing / helping:.1f}×",
         "",
     ]
-    seconds, peak = measure(
-        [sys.executable, "-c", IN_LIBRARY, make("suppliers-30k", work) / "errors.parquet"]
-    )
-    yield [
-        "library, no report: suppliers, 30,000 meters",
-        f"{seconds:.1f} s, {peak / 1e9:.2f} GB",
-        *[""] * 4,
-    ]
+    errors = make("suppliers-30k", work) / "errors.parquet"
+    recorded = [*METERLENS, "suppliers", errors, "--out", work / "results", "--data", work / "data"]
+    yield plain_row("recorded in the workbench: suppliers, 30,000 meters", recorded)
+    library = [sys.executable, "-c", IN_LIBRARY, errors]
+    yield plain_row("library, no report: suppliers, 30,000 meters", library)
+    yield cluster_row(work)
+
+
+def plain_row(title, command):
+    seconds, peak = measure(command)
+    return [title, f"{seconds:.1f} s, {peak / 1e9:.2f} GB", *[""] * 4]
+
+
+def cluster_row(work):
+    """The memory is that of the command alone, without the scheduler and workers."""
+    from distributed import LocalCluster
+
+    case = Case("two Dask workers on this machine: topology, 88,000 customers", "topology-59")
+    files = [make(case.data, work) / f"{name}.parquet" for name in INPUTS[case.job]]
+    (command,) = our_commands(case, files, work / "results" / "cluster")
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        return plain_row(case.title, [*command, "--cluster", cluster.scheduler_address])
 
 
 def main():
@@ -195,14 +209,16 @@ def main():
     )
     parser.add_argument("--work", type=Path, required=True, help="folder for the data and results")
     parser.add_argument("--yardsticks", type=Path)
-    parser.add_argument("--only", default="", help="run only the rows whose title has this in it")
+    parser.add_argument(
+        "--only", default="", help="run only the rows whose title has this, or `others`"
+    )
     arguments = parser.parse_args()
     print("| job | meterlens | × reading Parquet | yardstick | as fast | accuracy (yardstick's) |")
     print("|---|---|---|---|---|---|")
     for case in CASES:
         if arguments.only in case.title:
             print("|", " | ".join(row(case, arguments.work, arguments.yardsticks)), "|", flush=True)
-    for cells in other_rows(arguments.work) if not arguments.only else ():
+    for cells in other_rows(arguments.work) if arguments.only in "others" else ():
         print("|", " | ".join(cells), "|")
 
 

@@ -68,9 +68,9 @@ def _without_empty_rows(rows: Rows) -> Rows:
 def _with_merged_cells(rows: Rows) -> Rows:
     """Repeat a cell that is merged downwards in each row that it covers."""
     frame, first = rows.frame, rows.frame["row"][0] - 1
-    gappy = [name for name in filter(rows.has, MERGED_DOWN) if rows.cells(name).has_nulls()]
-    if rows.part.sheet.merges is None or not gappy:
+    if rows.part.sheet.merges is None:
         return rows
+    gappy = [name for name in filter(rows.has, MERGED_DOWN) if rows.cells(name).has_nulls()]
     # Asking for the merges reads the workbook again, which a stray empty row is not worth.
     is_filled = frame.select(pl.sum_horizontal(pl.exclude("row").is_not_null()) > 1).to_series()
     if all((is_filled & rows.cells(name).is_null()).sum() < 2 for name in gappy):

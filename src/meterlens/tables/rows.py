@@ -78,7 +78,7 @@ class Rows:
 
     @cached_property
     def _nothing(self) -> pl.Series:
-        return pl.Series(dtype=pl.String).clear(len(self))
+        return pl.repeat(None, len(self), dtype=pl.String, eager=True)
 
     def has(self, name: str) -> bool:
         return name in self.part.layout.columns
@@ -89,7 +89,7 @@ class Rows:
             return pl.repeat(constant, len(self), eager=True)
         if (column := self._column(name)) is None:
             return self._nothing
-        return self.frame[str(column)]
+        return self.frame.to_series(column)
 
     def text(self, name: str | int) -> pl.Series:
         return as_text(self.cells(name))
@@ -144,7 +144,7 @@ class Rows:
         `if_unknown` is the reason to list such rows under; only the default leaves them out.
         """
         words = words or name
-        known = vocabulary.meanings(words, self.part.reading.values.get(words, {}))
+        known = vocabulary.meanings(words, *self.part.reading.values.get(words, {}).items())
         dtype = pl.Enum(list(vocabulary.WORDS["values"][words]))
 
         def look_up(cells: pl.Series) -> pl.Series:

@@ -3,7 +3,6 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -55,11 +54,12 @@ def is_header(cell: str) -> bool:
     )
 
 
-def meanings(column: str, own: Mapping[str, str]) -> dict[str, str]:
+@cache
+def meanings(column: str, *own: tuple[str, str]) -> dict[str, str]:
     """Return the code for each folded word of a coded column, the user's own words included."""
     known = WORDS["values"][column]
     words = {fold(word): code for code in known for word in (code, *known[code])}
-    return words | {fold(word): code for word, code in own.items()}
+    return words | {fold(word): code for word, code in own}
 
 
 def stage_named_in(text: str) -> str | None:

@@ -11,21 +11,30 @@ from numpy.typing import NDArray
 from meterlens.tables.vocabulary import WORDS
 
 _PADDING = " \t\r\n\0\u00a0\u3000\u200b\ufeff"
+# A code that ends in a digit, a word too long to mean "none", or Chinese.
+_CLEAN = r"^(?:[0-9A-Za-z一-龥]*[0-9一-龥]|[a-z]{5,})$"
 _EXACT_DIGITS = 1e15  # a float holds no more than 15 digits for certain
 
 
-def runs_of(*columns: pl.Series) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-    """Return where each run of rows that agree in all these columns starts, and its length."""
-    rows = columns[0].len()
-    changes = reduce(or_, (cells[1:].ne_missing(cells[:-1]) for cells in columns))
+def _changes(*columns: pl.Series) -> pl.Series:
+    return reduce(or_, (cells[1:].ne_missing(cells[:-1]) for cells in columns))
+
+
+def _runs(changes: pl.Series, rows: int) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     starts = np.append(0, changes.arg_true().to_numpy().astype(np.intp) + 1)[:rows]
     return starts, np.diff(starts, append=rows).astype(np.int32)
 
 
+def runs_of(*columns: pl.Series) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Return where each run of rows that agree in all these columns starts, and its length."""
+    return _runs(_changes(*columns), columns[0].len())
+
+
 def distinct(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the distinct cells, with a null last, and each cell's place among them."""
-    starts, lengths = runs_of(cells)
-    if len(starts) < cells.len() // 4:
+    changes = _changes(cells)
+    if changes.sum() < cells.len() // 4:
+        starts, lengths = _runs(changes, cells.len())
         values, places = distinct(cells.gather(starts))
         return values, pl.Series(np.repeat(places.to_numpy(), lengths))
     values = cells.unique(maintain_order=True).drop_nulls()
@@ -76,8 +85,8 @@ def as_text(cells: pl.Series) -> pl.Series:
         )
         return cells.to_frame().select(pl.when(whole).then(digits).otherwise(other)).to_series()
     cells = cells.cast(pl.String, strict=False)
-    # Most columns are plain codes that need no cleaning, and one pass shows it.
-    if cells.str.contains(r"^[0-9A-Z]*[0-9]$").all():
+    # Most columns need no cleaning, and one pass shows it.
+    if not cells.count() or cells.str.contains(_CLEAN).all():
         return cells
     return each_distinct(cells, _clean)
 

@@ -11,7 +11,7 @@ import polars as pl
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables import limits
-from meterlens.tables.containers.sheet import Sheet, chunk_rows, numbered
+from meterlens.tables.containers.sheet import Sheet, chunk_rows
 
 
 def open_parquet(path: Path) -> Sheet:
@@ -73,8 +73,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 def _chunks(lazy: pl.LazyFrame, width: int, name: str) -> Iterator[pl.DataFrame]:
     try:
-        for chunk in lazy.collect_batches(chunk_size=chunk_rows(width)):
-            yield numbered(chunk)
+        yield from lazy.collect_batches(chunk_size=chunk_rows(width))
     except pl.exceptions.PolarsError as error:
         raise _unreadable(name, error) from None
 

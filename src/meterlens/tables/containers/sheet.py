@@ -33,7 +33,7 @@ class Sheet:
 
 
 def numbered(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.select(pl.nth(index).alias(str(index)) for index in range(frame.width))
+    return pl.DataFrame(cells.alias(str(index)) for index, cells in enumerate(frame))
 
 
 def grid(rows: Iterable[Sequence[str | None]], width: int) -> pl.DataFrame:

@@ -50,8 +50,8 @@ class ErrorsReader(Reader):
         self._readings: list[pl.DataFrame] = []
 
     def read(self, rows: Rows) -> pl.DataFrame:
-        if rows.has("stage"):
-            rows.code("stage")
+        if rows.has("stage") and rows.runs(["stage"])[0].code("stage", if_unknown=None).has_nulls():
+            rows.code("stage")  # lists the rows of an unknown stage, and leaves them out
         if rows.has("item"):
             rows.leave_out(rows.code("item") == "other", "other_item", "item")
         if rows.part.layout.wide:

@@ -18,7 +18,7 @@ def by_name(visits: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
     for number, part in enumerate(parts):
         sheet, is_its = part.sheet, pl.col("_sheet") == number
         named = stage_named_in(sheet.title) or stage_named_in(sheet.name) if sheet.title else None
-        named = named or meanings("stage", {}).get(fold(sheet.folder))
+        named = named or meanings("stage").get(fold(sheet.folder))
         if not named or "stage" in part.layout.columns:
             continue
         # A file of returned meters may hold their first tests too.
