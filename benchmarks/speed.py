@@ -22,7 +22,7 @@ from speed_inputs import converted, make
 METERLENS = [sys.executable, "-m", "meterlens"]
 JUST_READ = "import sys, polars; [polars.read_parquet(path) for path in sys.argv[1:]]"
 IN_LIBRARY = "import sys, meterlens; meterlens.rate_suppliers(sys.argv[1]).tables"
-ENOUGH_SECONDS = 10  # a quicker command is run again, and its best time counts
+ENOUGH_SECONDS = 30  # a quicker command is run again, and its best time counts
 
 INPUTS = {
     "topology": ("ledger", "energy", "voltage"),
@@ -137,7 +137,8 @@ def score(case, yardsticks, result, data):
     if case.job == "suppliers":
         truth = converted(truth, "utf8")
     command = [*script(yardsticks / f"score_{case.job}.py"), result, truth]
-    return f"{json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))[MEASURES[case.job]]:.3f}"
+    figures = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+    return f"{figures[MEASURES[case.job]]:.3f}"
 
 
 def row(case, work, yardsticks):
