@@ -53,12 +53,10 @@ def lacking_columns(made: list[Choice]) -> list[str]:
     """Return the columns that the analysis needs and no suggested file has."""
     files = [file for choice in made if not choice.is_product for file in choice.suggested]
     present = set().union(*map(_columns, files))
-    return [
-        name
-        for choice in made
-        for name in choice.input.needs_in_file(with_assets=False)
-        if name not in present
-    ]
+    for choice in made:
+        if len(choice.suggested) > 1:  # first and return tests may come as separate files
+            present.add("stage")
+    return [name for choice in made for name in choice.input.needs if name not in present]
 
 
 def _columns(upload: Record) -> set[str]:
