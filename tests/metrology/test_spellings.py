@@ -37,7 +37,9 @@ def test_whatever_is_read_as_a_load_point_is_stable(text):
         assert str(parse_load_point(str(point))) == str(point)
 
 
-@pytest.mark.parametrize("text", ["Ib", "0.5L", "Ib 0.5", "Ib Imax 1.0", "Ib 1.0 0.5L", "line 1"])
+@pytest.mark.parametrize(
+    "text", ["Ib", "0.5L", "Ib 0.5", "Ib Imax 1.0", "Ib 1.0 0.5L", "line 1", "1" * 400 + "Ib 1.0"]
+)
 def test_an_incomplete_or_double_load_point_is_not_guessed(text):
     assert parse_load_point(text) is None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 BASES = ("Imax", "Ib", "In", "Itr", "Imin", "Ist")
+LARGEST_MULTIPLE = 1_000  # Imax is at most a few hundred Itr
 
 # North American labs test at full load, light load and lagging power factor.
 AMERICAN = {
@@ -56,7 +57,9 @@ def parse_load_point(text: str) -> LoadPoint | None:
     if not factors and current["gap"] and not current["percent"]:
         # In "1.0 Imax" the lone number is the power factor.
         factors, multiple = _power_factors(current["multiple"]), Fraction(1)
-    return LoadPoint(multiple, base, factors.pop()) if len(factors) == 1 and multiple else None
+    if len(factors) != 1 or not 0 < multiple <= LARGEST_MULTIPLE:
+        return None
+    return LoadPoint(multiple, base, factors.pop())
 
 
 def _power_factors(text: str) -> set[str]:

@@ -166,7 +166,7 @@ def _judgement(queue: Queue, finding: Record, row: dict[str, Any], name: str) ->
 
 
 def _words(queue: Queue) -> dict[str, str]:
-    words = {word: FROM_CANONICAL[code] for word, code in meanings("verdict", {}).items()}
+    words = {word: FROM_CANONICAL[code] for word, code in meanings("verdict").items()}
     if queue.found_by_verdict:
         # Of a customer, "confirmed" could as well mean the ledger as the finding.
         words = {word: verdict for word, verdict in words.items() if verdict == "repaired"}
