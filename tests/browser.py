@@ -1,4 +1,4 @@
-"""Pages in a real browser. Tests skip without Chromium, unless CI=true."""
+"""Pages in a real browser. Tests skip without Chromium, unless METERLENS_TEST_ALL is set."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ class Visit:
 def chromium():
     path = next(filter(None, map(shutil.which, NAMES)), None)
     if path is None:
-        if os.environ.get("CI") == "true":
+        if os.environ.get("METERLENS_TEST_ALL"):
             pytest.fail("Chromium is not on PATH")
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:

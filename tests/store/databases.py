@@ -18,7 +18,7 @@ def fresh_url(kind):
         return
     address = os.environ.get("METERLENS_TEST_POSTGRES")
     if not address:
-        excuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        excuse = pytest.fail if os.environ.get("METERLENS_TEST_ALL") else pytest.skip
         excuse("METERLENS_TEST_POSTGRES names no PostgreSQL server")
     schema = f"test_{uuid.uuid4().hex}"
     engine = create_engine(address, isolation_level="AUTOCOMMIT")

@@ -16,7 +16,7 @@ CLEAN = exports.errors()
 @pytest.fixture
 def postgres():
     if not (url := os.environ.get("METERLENS_TEST_POSTGRES")):
-        assert not os.environ.get("CI"), "CI must start PostgreSQL"
+        assert not os.environ.get("METERLENS_TEST_ALL"), "PostgreSQL was not started"
         pytest.skip("METERLENS_TEST_POSTGRES is not set")
     return url
 
