@@ -74,6 +74,20 @@ def test_the_area_as_a_sheets_name_or_a_merged_cell(tmp_path):
         assert read(ledger=path).data.ledger["area_id"].to_list() == ["T1", "T1", "T2", "T2"]
 
 
+def test_sheets_names_are_no_areas_when_an_unknown_column_may_be(tmp_path):
+    rows = rows_of(exports.ledger().rename({"area_id": "配变代码"}))
+    path = workbook(tmp_path / "a.xlsx", {"城区": rows[:3], "郊区": [rows[0], *rows[3:]]})
+    with pytest.raises(InputError, match="no column for area_id"):
+        read(ledger=path)
+
+
+def test_a_sheet_with_its_own_header_continues_no_other(tmp_path):
+    short = pl.col("meter_id").str.head(len("meter_id"))
+    tables = {"a": exports.ledger(), "b": exports.energy()}
+    sheets = {name: rows_of(table.with_columns(short)) for name, table in tables.items()}
+    assert set(left_out(read(ledger=workbook(tmp_path / "a.xlsx", sheets)))) == {"other_sheet"}
+
+
 def test_a_verdict_is_the_area_found_not_the_area_on_record():
     table = pl.DataFrame({"电表编号": ["1", "2"], "台区编号": "T1", "实际台区": ["T2", None]})
     assert read(topology_verdicts=table).data.verdicts.rows() == [("1", "T2", None)]

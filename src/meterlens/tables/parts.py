@@ -63,11 +63,9 @@ def parts_of(
 
 def _name_areas_after_sheets(parts: Sequence[Part]) -> None:
     """A ledger may have a sheet for each area, and say nowhere else which it is."""
-    lacking = [
-        part
-        for part in parts
-        if part.layout.kind == "ledger" and part.layout.missing() == ["area_id"]
-    ]
+    # An unknown column may be the area's, and then the names are not.
+    ledgers = [part for part in parts if part.layout.kind == "ledger" and not part.layout.further]
+    lacking = [part for part in ledgers if part.layout.missing() == ["area_id"]]
     if len({part.sheet.title for part in lacking}) == len(lacking) > 1:
         for part in lacking:
             part.layout = with_constants(part.layout, {"area_id": part.sheet.title})
@@ -76,7 +74,7 @@ def _name_areas_after_sheets(parts: Sequence[Part]) -> None:
 def _continues(before: Part, part: Part) -> bool:
     """A table too long for one sheet runs on in the next, under no header."""
     layout, head = before.layout, part.sheet.head
-    if part.layout.recognised > 1 or layout.missing() or part.sheet.sha256 != before.sheet.sha256:
+    if part.layout.identifiers or layout.missing() or part.sheet.sha256 != before.sheet.sha256:
         return False
     above, key = before.sheet.head[-1], next(iter(layout.identifiers), 0)
     return bool(head) and len(head[0]) == len(above) and len(head[0][key]) == len(above[key]) > 0

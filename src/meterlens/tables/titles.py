@@ -17,7 +17,9 @@ def with_title(layout: Layout, sheet: Sheet, mapped: Mapping[str, str]) -> Layou
     """Take the column that the user asked for from the name, and a day or a direction unasked."""
     title, day = sheet.title, _DATE.search(sheet.title)
     constants = {}
-    if day and layout.kind in ("energy", "voltage") and layout.missing() in (["date"], ["time"]):
+    # If an unknown column holds the days, energy is refused later; curves would only overlap.
+    is_of_a_day = layout.kind == "energy" or (layout.wide and not layout.further)
+    if day and is_of_a_day and layout.missing() in (["date"], ["time"]):
         constants["date"] = day[0]
     if layout.kind == "errors" and "quantity" not in layout.columns:
         reverse = "反向" in title and "正向" not in title
