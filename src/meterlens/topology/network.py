@@ -1,13 +1,14 @@
 """Meters and areas as numbers, with what the ledger and site visits say of each meter."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import polars as pl
 
 from meterlens.core.data import Data, Voltage
 from meterlens.core.message import Message
+from meterlens.core.period import period
 from meterlens.core.problems import InputError
 from meterlens.topology.arrays import Flags, Ints
 
@@ -130,8 +131,7 @@ def _with_verdicts(meters: pl.DataFrame, verdicts: pl.DataFrame | None) -> pl.Da
 
 
 def _period(data: Data) -> tuple[date, int]:
-    spans = [(data.energy.start, data.energy.forward.shape[1])] if data.energy else []
-    spans += [(data.voltage.start, data.voltage.days)] if data.voltage else []
-    start = min(first for first, _ in spans)
-    end = max(first + timedelta(days) for first, days in spans)
-    return start, (end - start).days
+    moments = period(data)
+    assert moments is not None  # the runner requires energy or voltage
+    first, last = moments
+    return first.date(), (last - first).days + 1

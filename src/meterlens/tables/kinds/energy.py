@@ -11,8 +11,8 @@ from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables import limits
 from meterlens.tables.kinds import multipliers, registers
-from meterlens.tables.kinds.energy_rows import EPOCH, FORWARD, REVERSE, SIDES, read_figures
-from meterlens.tables.kinds.period import main_period
+from meterlens.tables.kinds.energy_rows import FORWARD, REVERSE, SIDES, read_figures
+from meterlens.tables.kinds.period import EPOCH, main_period
 from meterlens.tables.kinds.reader import Reader
 from meterlens.tables.rows import Rows
 
@@ -60,7 +60,7 @@ class EnergyReader(Reader):
     ) -> pl.DataFrame:
         """Return one direction's kWh as `meter`, `day`, and the number of `days` it covers."""
         has_registers = any(name in frame for name in names[1:])
-        # Columns, not literals: polars 2.2 fails to filter several chunks by a constant.
+        # Columns, not literals: a filter on literals alone can raise ShapeError in polars 2.2.
         frame = frame.with_columns(
             pl.lit(None, pl.Float64).alias(n) for n in names if n not in frame
         )

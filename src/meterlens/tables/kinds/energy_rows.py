@@ -1,15 +1,13 @@
 """The figures in an energy export's rows, each under the name of what it is."""
 
-from datetime import date
-
 import polars as pl
 
 from meterlens.core.message import Message
 from meterlens.core.problems import InputError
 from meterlens.tables.kinds.multipliers import read_multipliers
+from meterlens.tables.kinds.period import EPOCH
 from meterlens.tables.rows import Rows
 
-EPOCH = date(1970, 1, 1)
 # For each direction: its daily figure, start register, end register and frozen register.
 FORWARD = ("kwh", "register_start", "register_end", "register")
 REVERSE = ("kwh_reverse", "reverse_start", "reverse_end", "register_reverse")

@@ -33,9 +33,8 @@ class LedgerReader(Reader):
 
     def finish(self, frame: pl.DataFrame, earlier: Data) -> pl.DataFrame:
         # With many meters missing from the balance, every area would seem to be robbed.
-        if (
-            unknown := frame["role"].null_count()
-        ) > MOST_UNKNOWN * frame.height + 1 or unknown == frame.height:
+        unknown = frame["role"].null_count()
+        if unknown > MOST_UNKNOWN * frame.height + 1 or unknown == frame.height:
             problem = Message("tables.problem.no_roles", file=self.source, count=unknown)
             raise InputError(problem, *self.log.notes)
         frame = frame.with_columns(pl.col("role").fill_null("other"))
@@ -63,25 +62,20 @@ def _roles(rows: Rows) -> pl.Series:
     ).cast(pl.String)
     flag = rows.code("is_transformer", "valid", if_unknown=None).cast(pl.String)
     said = said.with_columns(flag=flag.replace({"yes": "transformer", "no": "customer"}))
-    if (
-        set(said["role"].drop_nulls()) == {"transformer"}
-        and rows.text("role").count() == said["role"].count()
-    ):
-        said = said.with_columns(
-            pl.col("role").fill_null("customer")
-        )  # only transformers are marked
+    all_known = rows.text("role").count() == said["role"].count()
+    if all_known and set(said["role"].drop_nulls()) == {"transformer"}:  # only they are marked
+        said = said.with_columns(pl.col("role").fill_null("customer"))
     roles = said.select(
         pl.coalesce(
             pl.when(pl.any_horizontal(pl.all() == role)).then(pl.lit(role))
             for role in ("other", "transformer", "customer")
         )
     ).to_series()
-    # An unknown purpose may be generation, so the customer's type alone does not settle it.
-    unknown = roles.is_null() | (
-        said["purpose"].is_null() & rows.text("purpose").is_not_null() & (roles == "customer")
-    )
-    if said["purpose"].null_count() == len(rows):
-        unknown = roles.is_null()
+    unknown = roles.is_null()
+    if said["purpose"].count():
+        # An unknown purpose may be generation, so the customer's type alone does not settle it.
+        odd_purpose = said["purpose"].is_null() & rows.text("purpose").is_not_null()
+        unknown |= odd_purpose & (roles == "customer")
     rows.leave_out(
         unknown,
         "unknown_role",

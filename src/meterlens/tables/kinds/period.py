@@ -1,8 +1,11 @@
 """The days that readings cover, without the strays that a reset clock leaves."""
 
+from datetime import date
+
 import numpy as np
 from numpy.typing import NDArray
 
+EPOCH = date(1970, 1, 1)  # days are counted from here, as polars does
 LONGEST_GAP_DAYS = 7
 STRAY_SHARE = 0.001
 FARTHEST_DAYS = 5 * 366

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from meterlens.core.data import Curves, Data, Voltage
 from meterlens.tables import limits
-from meterlens.tables.kinds.period import main_period
+from meterlens.tables.kinds.period import EPOCH, main_period
 from meterlens.tables.kinds.reader import Reader
 from meterlens.tables.rows import Rows
 
-EPOCH = date(1970, 1, 1)
 DAY = 1440
 # Systems write 0 or a row of nines for no reading, and an unwired phase floats at a few volts.
 LOWEST, HIGHEST = 30, 900
